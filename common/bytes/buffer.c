@@ -1,0 +1,118 @@
+#include "common/bytes/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+char *buffer_grow(struct buffer *buffer, size_t more_bytes)
+{
+    size_t needed = buffer->size + LESSER(more_bytes, PTRDIFF_MAX) + 1;
+    size_t room = GREATER(needed, 2 * buffer->room + 64);
+    char *data = memory_resize(buffer->data, room + BUFFER_SLACK_BYTES, 1);
+    if (!data)
+        return NULL;
+    buffer->data = data;
+    buffer->room = room;
+    return data + buffer->size;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}
+
+const char *buffer_string(struct buffer *buffer)
+{
+    char *end = buffer_reserve(buffer, 0);
+    if (!end)
+        return "";
+    *end = '\0';
+    return buffer->data;
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    char *at;
+    for (size_t room = 128; (at = buffer_reserve(buffer, room));) {
+        va_list arguments;
+        va_start(arguments, format);
+        size_t size = (size_t)vsnprintf(at, room + 1, format, arguments);
+        va_end(arguments);
+        if (size <= room) {
+            buffer->size += size;
+            return;
+        }
+        room = size;
+    }
+}
+
+/* Eight decimal digits, one per byte, the first in the lowest: halves are divided side by side. */
+static inline uint64_t eight_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *put_digits(char *at, uint64_t digits, unsigned skipped)
+{
+    uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * skipped);
+    memcpy(at, &text, sizeof text);
+    return at + 8 - skipped;
+}
+
+static char *put_unsigned(char *at, unsigned __int128 value)
+{
+    const uint64_t group = 100000000;
+    uint64_t low = (uint64_t)value;
+    if (value >> 64)
+        return put_digits(put_unsigned(at, value / group), eight_digits(value % group), 0);
+    if (low >= group)
+        return put_digits(put_unsigned(at, low / group), eight_digits(low % group), 0);
+    uint64_t digits = eight_digits(low);
+    return put_digits(at, digits, (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8);
+}
+
+void buffer_integer(struct buffer *buffer, int128 value)
+{
+    char *at = buffer_reserve(buffer, 48);
+    if (!at)
+        return;
+    *at = '-';
+    at = put_unsigned(at + (value < 0),
+                      value < 0 ? -(unsigned __int128)value : (unsigned __int128)value);
+    buffer->size = (size_t)(at - buffer->data);
+}
+
+void buffer_thousandths(struct buffer *buffer, int128 value)
+{
+    if (value < 0) {
+        buffer_char(buffer, '-');
+        value = -value;
+    }
+    int128 whole = value >> 64 ? value / 1000 : (uint64_t)value / 1000;
+    unsigned rest = (unsigned)(value - whole * 1000);
+    buffer_integer(buffer, whole);
+    if (rest) {
+        char text[] = {'.', (char)('0' + rest / 100), (char)('0' + rest / 10 % 10),
+                       (char)('0' + rest % 10)};
+        buffer_add(buffer, (struct str){text, rest % 10 ? 4 : rest % 100 ? 3 : 2});
+    }
+}
+
+void buffer_real(struct buffer *buffer, double value)
+{
+    char text[32];
+    if (value > -1e15 && value < 1e15 && value == (double)(int64_t)value) {
+        buffer_integer(buffer, (int64_t)value);
+        return;
+    }
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    buffer_text(buffer, text);
+}

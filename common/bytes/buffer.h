@@ -1,0 +1,58 @@
+/* A growing run of bytes; zeroed means empty. Appending needs no check: see memory.h. */
+#pragma once
+
+#include "common/bytes/memory.h"
+
+/* Readable bytes that always follow a buffer's content, so that decoders may load whole words. */
+enum { BUFFER_SLACK_BYTES = 64 };
+
+struct buffer {
+    char *data;
+    size_t size, room;
+};
+
+char *buffer_grow(struct buffer *buffer, size_t more_bytes);
+void buffer_free(struct buffer *buffer);
+
+/* Where `more_bytes` may be written, or NULL. The caller then adds what it wrote to `size`. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t more_bytes)
+{
+    return buffer->room - buffer->size > more_bytes ? buffer->data + buffer->size
+                                                    : buffer_grow(buffer, more_bytes);
+}
+
+static inline struct str buffer_view(const struct buffer *buffer)
+{
+    return buffer->size ? (struct str){buffer->data, buffer->size} : STR("");
+}
+
+static inline void buffer_add(struct buffer *buffer, struct str text)
+{
+    char *at = text.size ? buffer_reserve(buffer, text.size) : NULL;
+    if (at) {
+        memcpy(at, text.data, text.size);
+        buffer->size += text.size;
+    }
+}
+
+static inline void buffer_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, str_from(text));
+}
+
+static inline void buffer_char(struct buffer *buffer, char c)
+{
+    buffer_add(buffer, STR_OF(c));
+}
+
+/* The content, NUL-terminated, until the buffer next changes. */
+const char *buffer_string(struct buffer *buffer);
+
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_integer(struct buffer *buffer, int128 value);
+
+/* value / 1000 with no trailing zeros: picoseconds as nanoseconds. */
+void buffer_thousandths(struct buffer *buffer, int128 value);
+
+/* The shortest of 15 to 17 digits that reads back as the same number. */
+void buffer_real(struct buffer *buffer, double value);

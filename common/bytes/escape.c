@@ -1,0 +1,131 @@
+#include "common/bytes/escape.h"
+
+#include <ctype.h>
+
+typedef signed char block __attribute__((vector_size(16)));
+
+static const block lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+/* Bytes of 128 and more are negative here, so one comparison finds them and the controls. */
+#define NEEDS_CARE(c, style)                                                                       \
+    (((c) < ' ') | ((c) == 127) | ((c) == '\\') |                                                  \
+     ((c) == (signed char)((style) == ESCAPE_JSON ? '"' : '\\')))
+
+static bool any(block found)
+{
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+/* How many leading bytes need no escape. */
+static size_t plain_bytes(struct str text, enum escape_style style)
+{
+    size_t size = 0;
+    for (block c; style != ESCAPE_XML && text.size - size >= sizeof c; size += sizeof c) {
+        memcpy(&c, text.data + size, sizeof c);
+        if (any(NEEDS_CARE(c, style)))
+            break;
+    }
+    while (size < text.size && !NEEDS_CARE((signed char)text.data[size], style) &&
+           !(style == ESCAPE_XML && strchr("<>&\"'", text.data[size])))
+        size++;
+    return size;
+}
+
+/* The length of the first character if it is valid UTF-8 beyond ASCII, else 0. */
+static size_t decode_utf8(struct str text, uint32_t *code)
+{
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint8_t lead = (uint8_t)text.data[0];
+    size_t size = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
+    if (!size || size > text.size)
+        return 0;
+    *code = lead & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((text.data[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text.data[i] & 0x3f);
+    }
+    return *code >= lowest[size] && *code <= 0x10ffff && *code >> 11 != 0x1b ? size : 0;
+}
+
+/* C1 controls, line separators, changes of writing direction, and what XML forbids. */
+static bool is_active(uint32_t code)
+{
+    return code < 0xa0 || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+static bool starts_with_hex_escape(struct str text)
+{
+    return text.size >= 4 && str_starts(text, "\\x") && isxdigit((uint8_t)text.data[2]) &&
+           isxdigit((uint8_t)text.data[3]);
+}
+
+static const char controls[] = "\t\n\r\\", letters[] = "tnr\\";
+
+/* Writes the first character and returns its length. */
+static size_t escape_one(struct buffer *out, struct str text, enum escape_style style)
+{
+    char c = text.data[0];
+    const char *control = c ? strchr(controls, c) : NULL;
+    uint32_t code = (uint8_t)c;
+    size_t size = code < 128 ? 1 : decode_utf8(text, &code);
+    bool stays = style == ESCAPE_CSV ? control && !starts_with_hex_escape(text)
+                                     : c == '\\' && style >= ESCAPE_XML;
+
+    if (stays || (size > 1 && !is_active(code))) {
+        buffer_add(out, str_head(text, size));
+    } else if (control && style != ESCAPE_CSV) {
+        buffer_add(out, (struct str){(char[]){'\\', letters[control - controls]}, 2});
+    } else if (style == ESCAPE_JSON && size) {
+        buffer_printf(out, c == '"' ? "\\\"" : "\\u%04x", code);
+    } else if (style == ESCAPE_XML && c >= ' ' && c < 127) {
+        buffer_printf(out, "&#%d;", c);
+    } else {
+        buffer_printf(out, style == ESCAPE_JSON ? "\\\\x%02x" : "\\x%02x", (uint8_t)c);
+        return 1;
+    }
+    return size;
+}
+
+void escape(struct buffer *out, struct str text, enum escape_style style)
+{
+    /* Nearly all text is plain. Checking the copy can read whole blocks, thanks to the slack. */
+    size_t start = out->size;
+    buffer_add(out, text);
+    block found = {0}, c;
+    for (size_t at = start; at < out->size; at += sizeof c) {
+        memcpy(&c, out->data + at, sizeof c);
+        found |= NEEDS_CARE(c, style) & (lanes < (signed char)LESSER(out->size - at, sizeof c));
+    }
+    if (!any(found) && style != ESCAPE_XML)
+        return;
+
+    for (out->size = start; text.size;) {
+        size_t size = plain_bytes(text, style);
+        buffer_add(out, str_head(text, size));
+        text = str_after(text, size ? size : escape_one(out, text, style));
+    }
+}
+
+void unescape(struct buffer *out, struct str text, enum escape_style style)
+{
+    for (const char *slash; text.size && (slash = memchr(text.data, '\\', text.size));) {
+        buffer_add(out, str_head(text, (size_t)(slash - text.data)));
+        text = str_after(text, (size_t)(slash - text.data));
+        const char *letter = text.size > 1 && text.data[1] ? strchr(letters, text.data[1]) : NULL;
+        if (starts_with_hex_escape(text)) {
+            buffer_char(out, (char)strtol((char[]){text.data[2], text.data[3], 0}, NULL, 16));
+            text = str_after(text, 4);
+        } else if (letter && style == ESCAPE_TSV) {
+            buffer_char(out, controls[letter - letters]);
+            text = str_after(text, 2);
+        } else {
+            buffer_char(out, '\\');
+            text = str_after(text, 1);
+        }
+    }
+    buffer_add(out, text);
+}

@@ -1,0 +1,103 @@
+#include "common/bytes/memory.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20, ARENA_BLOCK_MAX_BYTES = 8 << 20 };
+
+static atomic_bool exhausted;
+
+int memory_check(void)
+{
+    return exhausted ? fail("out of memory") : 0;
+}
+
+static void *allocated(void *memory, size_t bytes)
+{
+    if (!memory) {
+        exhausted = true;
+        fail("out of memory");
+    } else if (bytes >= 2 * HUGE_PAGE_BYTES) {
+        /* With small pages, faults cost more than filling a large table does. */
+        size_t slack = (uintptr_t)memory % PAGE_BYTES;
+        madvise((char *)memory - slack, bytes + slack, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+    return allocated(calloc(GREATER(count, 1), GREATER(size, 1)), count * size);
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+    return allocated(reallocarray(old, GREATER(count, 1), size), count * size);
+}
+
+bool array_grow(void *items_pointer, size_t *room, size_t item_size)
+{
+    void *items;
+    size_t larger = *room ? *room * 2 : 4;
+    memcpy(&items, items_pointer, sizeof items);
+    items = memory_resize(items, larger, item_size);
+    if (!items)
+        return false;
+    memcpy(items_pointer, &items, sizeof items);
+    *room = larger;
+    return true;
+}
+
+struct arena_block {
+    struct arena_block *previous;
+    size_t size;
+    alignas(max_align_t) char data[];
+};
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        return allocated(NULL, 0);
+    bytes = (GREATER(bytes, 1) + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    if (bytes > arena->left_bytes) {
+        size_t usual = arena->last ? LESSER(2 * arena->last->size, ARENA_BLOCK_MAX_BYTES) : 1024;
+        struct arena_block *block = memory_resize(NULL, sizeof *block + GREATER(bytes, usual), 1);
+        if (!block)
+            return NULL;
+        block->previous = arena->last;
+        block->size = GREATER(bytes, usual);
+        *arena = (struct arena){block, block->data, block->size};
+    }
+    void *memory = arena->at;
+    arena->at += bytes;
+    arena->left_bytes -= bytes;
+    return memset(memory, 0, bytes);
+}
+
+struct str arena_copy(struct arena *arena, struct str text)
+{
+    char *copy = text.size ? arena_alloc(arena, text.size + 1, 1) : NULL;
+    return copy ? (struct str){memcpy(copy, text.data, text.size), text.size} : STR("");
+}
+
+void arena_clear(struct arena *arena)
+{
+    struct arena_block *kept = arena->last;
+    if (!kept)
+        return;
+    arena->last = kept->previous;
+    arena_free(arena);
+    kept->previous = NULL;
+    *arena = (struct arena){kept, kept->data, kept->size};
+}
+
+void arena_free(struct arena *arena)
+{
+    for (struct arena_block *block = arena->last, *previous; block; block = previous) {
+        previous = block->previous;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,21 @@
+/* Parallel work with a serial order, which is how results stay the same for any thread count.
+ *
+ * Each job is started, worked on and finished. Starts happen one at a time, work happens on any
+ * thread, and finishes happen one at a time in the order of the starts. A job's data lives in a
+ * slot that the caller owns and that is used again once the job has finished. */
+#pragma once
+
+#include <stddef.h>
+
+#include "common/bytes/failure.h"
+
+enum { PIPELINE_MAX_THREADS = 64, PIPELINE_MAX_SLOTS = 2 * PIPELINE_MAX_THREADS + 4 };
+
+struct pipeline {
+    int (*start)(void *context, size_t slot);  /* 1 for a job, 0 when none is left, or -1 */
+    int (*work)(void *context, size_t slot);   /* may be NULL */
+    int (*finish)(void *context, size_t slot); /* may run beside starts and work */
+};
+
+/* Fails with the failure of the first job, in order, that has one. */
+MUST_CHECK int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads);
