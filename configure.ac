@@ -31,7 +31,6 @@ XSPACE_LIBRARY([protobuf-c/protobuf-c.h], [protobuf_c_message_unpack], [protobuf
 XSPACE_LIBRARY([zstd.h], [ZSTD_compressStream2], [zstd], [libzstd-dev])
 XSPACE_LIBRARY([zlib.h], [inflate], [z], [zlib1g-dev])
 XSPACE_LIBRARY([csv.h], [csv_parse], [csv], [libcsv-dev])
-XSPACE_LIBRARY([libsmartcols/libsmartcols.h], [scols_new_table], [smartcols], [libsmartcols-dev])
 XSPACE_LIBRARY([xxhash.h], [], [], [libxxhash-dev])
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])

@@ -28,6 +28,7 @@ void failure_set(enum status status, const char *format, ...)
     compose(format, arguments, NULL);
     va_end(arguments);
     failure()->status = status;
+    failure()->is_of_output = false;
 }
 
 void failure_set_errno(const char *format, ...)
@@ -37,6 +38,7 @@ void failure_set_errno(const char *format, ...)
     compose(format, arguments, strerror(errno));
     va_end(arguments);
     failure()->status = STATUS_BAD_INPUT;
+    failure()->is_of_output = false;
 }
 
 void failure_prefix(const char *format, ...)

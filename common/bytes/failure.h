@@ -2,6 +2,8 @@
  * for its thread, as errno does; callers add the place on the way up, and main prints it. */
 #pragma once
 
+#include <stdbool.h>
+
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
@@ -15,6 +17,7 @@ enum status {
 
 struct failure {
     enum status status;
+    bool is_of_output; /* so the input that was being read is not to blame */
     char message[4096];
 };
 

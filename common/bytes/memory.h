@@ -33,7 +33,7 @@ MUST_CHECK int memory_check(void);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -99,7 +99,13 @@ static int write_plain(struct sink *sink, struct str bytes)
     if (sink->reader_gone || !file_write(sink->fd, bytes))
         return 0;
     sink->reader_gone = errno == EPIPE;
-    return sink->reader_gone ? 0 : fail_errno("cannot write %s", sink->name);
+    if (sink->reader_gone && sink->outlasts_reader)
+        return 0;
+    fail_errno("cannot write %s", sink->name);
+    failure()->is_of_output = true;
+    if (sink->reader_gone)
+        failure()->status = STATUS_OK;
+    return -1;
 }
 
 static int write_out(struct sink *sink, struct str bytes, ZSTD_EndDirective directive)

@@ -8,10 +8,13 @@
 struct sink {
     struct buffer pending; /* callers may append, and then call sink_drain() */
     bool is_terminal, is_pipe;
-    bool reader_gone; /* the pipe was closed: further writes succeed and go nowhere */
+
+    /* A closed pipe ends the work by failing with STATUS_OK. With this set, it only makes further
+     * writes go nowhere. */
+    bool outlasts_reader;
 
     /* private */
-    bool is_open;
+    bool is_open, reader_gone;
     int fd;
     const char *name;
     struct buffer target, temporary; /* paths, if the file is replaced at the end */

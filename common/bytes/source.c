@@ -57,6 +57,8 @@ int source_open(struct source *source, int fd)
 
 void source_close(struct source *source)
 {
+    if (source->null_fd > 0)
+        close(source->null_fd);
     decompressor_free(source->decompressor);
     buffer_free(&source->ahead);
 }
@@ -104,9 +106,35 @@ int source_read(struct source *source, size_t size, struct buffer *into)
     return memory_check();
 }
 
+/* splice drops a pipe's pages without copying them. Whatever it leaves is read. */
+static int skip(struct source *source, size_t size, struct extent *skipped)
+{
+    uint64_t start = source->position;
+    struct str bytes = str_head(unread(source), size);
+    source_advance(source, bytes.size);
+    size -= bytes.size;
+    if (size && !source->decompressor && !source->null_fd)
+        source->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    for (ssize_t got; size && source->null_fd > 0 &&
+                      (got = splice(source->fd, NULL, source->null_fd, NULL, size, 0)) > 0;) {
+        source->position += (size_t)got;
+        size -= (size_t)got;
+    }
+    for (bytes.size = 1; size && bytes.size; size -= bytes.size) {
+        if (source_peek(source, LESSER(size, BLOCK_BYTES), &bytes))
+            return -1;
+        bytes = str_head(bytes, size);
+        source_advance(source, bytes.size);
+    }
+    *skipped = (struct extent){.size = source->position - start};
+    return 0;
+}
+
 int source_take(struct source *source, size_t size, struct buffer *storage, struct extent *taken)
 {
     if (!source->is_plain_file || size <= unread(source).size) {
+        if (!storage)
+            return skip(source, size, taken);
         storage->size = 0;
         int result = source_read(source, size, storage);
         *taken = extent_of(buffer_view(storage));

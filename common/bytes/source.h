@@ -13,6 +13,7 @@ struct source {
     struct buffer ahead;
     size_t ahead_used;
     uint64_t file_read_bytes;
+    int null_fd; /* where skipped bytes of a pipe go; 0 until it is needed */
     struct decompressor *decompressor;
 };
 
@@ -29,7 +30,8 @@ void source_advance(struct source *source, size_t peeked_bytes);
  * length costs nothing. */
 MUST_CHECK int source_read(struct source *source, size_t size, struct buffer *into);
 
-/* The next `size` bytes, fewer only at the end: left in a plain file, else read into `storage`. */
+/* The next `size` bytes, fewer only at the end: left in a plain file, else read into `storage`.
+ * Without storage they are skipped, and only their size is set. */
 MUST_CHECK int source_take(struct source *source, size_t size, struct buffer *storage,
                            struct extent *taken);
 

@@ -148,3 +148,29 @@ static inline void wire_put_bytes(struct buffer *out, uint32_t tag, struct str b
     wire_put_head(out, tag, bytes.size);
     buffer_add(out, bytes);
 }
+
+static inline void wire_put_double(struct buffer *out, uint32_t tag, double value)
+{
+    uint64_t bits = load_le64(&value); /* swapped if need be */
+    wire_put_varint(out, tag);
+    buffer_add(out, STR_OF(bits));
+}
+
+/* Writes a message whose length is not known yet: pass the result to wire_end_message(). */
+static inline size_t wire_begin_message(struct buffer *out, uint32_t tag)
+{
+    wire_put_head(out, tag, 0);
+    return out->size;
+}
+
+static inline void wire_end_message(struct buffer *out, size_t start)
+{
+    size_t size = out->size - start, more = wire_varint_size(size) - 1;
+    if (!start || !buffer_reserve(out, more + WIRE_VARINT_MAX_BYTES))
+        return;
+    if (more)
+        memmove(out->data + start + more, out->data + start, size);
+    out->size = start - 1;
+    wire_put_varint(out, size);
+    out->size += size;
+}

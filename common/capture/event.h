@@ -1,0 +1,259 @@
+/* The per-event path: cursors over events and stats that neither copy nor allocate.
+ *
+ * The inline code handles fields in the order that protobuf writes them, reading past a message's
+ * end only into BUFFER_SLACK_BYTES. Anything else goes to the general cursor in event.c. A cursor
+ * that meets damage ends early and marks its chunk, which fails the visit. */
+#pragma once
+
+#include "common/capture/plane.h"
+
+#define HOT static inline __attribute__((always_inline))
+
+/* A run of one line's events. */
+struct xchunk {
+    const struct xline *line;
+    size_t index;         /* in the line */
+    struct extent bytes;  /* all of it, as repeated XLine.events */
+    struct wire unread;   /* where xchunk_next() goes on */
+    size_t event_count;   /* read so far */
+    struct buffer output; /* for the visitor to hand results from decode to commit; starts empty */
+    bool malformed;
+};
+
+struct xevent {
+    struct xchunk *chunk;
+    const struct xevent_metadata *metadata; /* never NULL */
+    struct str message;
+
+    /* Set by xevent_decode(). */
+    int64_t offset_ps, duration_ps;
+    int64_t occurrences;
+    bool is_aggregated; /* a total of `occurrences` events, with no place in time */
+    struct wire stats;  /* read with xevent_stats() */
+};
+
+struct xstats {
+    const struct xplane *plane;
+    struct wire unread;
+    uint8_t tag;
+    bool *malformed; /* NULL for stats that were checked with their plane */
+};
+
+struct xstat {
+    const struct xstat_metadata *metadata; /* never NULL */
+    unsigned type;
+    struct str message;
+    const uint8_t *value_at; /* NULL if the fields are out of order */
+};
+
+enum xvalue_kind {
+    XVALUE_NONE,
+    XVALUE_DOUBLE,
+    XVALUE_UINT64,
+    XVALUE_INT64,
+    XVALUE_TEXT,
+    XVALUE_BYTES
+};
+
+/* Writers switch between signed and unsigned for one stat, so both are the same 64 bits. */
+struct xvalue {
+    enum xvalue_kind kind;
+    uint64_t bits;   /* of a number */
+    struct str text; /* of text or bytes; a reference is already resolved */
+};
+
+/* The general forms of the inline functions below. */
+struct found_message {
+    struct wire rest;
+    struct str message; /* `data` is NULL if there is none */
+    int64_t metadata_id;
+};
+struct found_message find_message(struct wire wire, uint32_t tag, bool *malformed);
+struct xevent xevent_decode_any(struct xevent event);
+struct xvalue xstat_value_any(const struct xplane *plane, struct str message, bool *malformed);
+bool xstat_is_sound(struct str message);
+
+/* Steps over a message under 16 KiB that has the tag, and returns its first byte, or NULL. */
+HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
+{
+    const uint8_t *at = wire->at;
+    ptrdiff_t size = at[1], head = 2;
+    if (at[0] != tag)
+        return NULL;
+    if (__builtin_expect(size > 127, 0)) {
+        size += (at[2] - 1) * 128;
+        head = 3;
+        if (at[2] > 127)
+            return NULL;
+    }
+    if (head + size > wire->end - at)
+        return NULL;
+    wire->at = at + head + size;
+    return at + head;
+}
+
+/* The next message with the tag, and its metadata id. `after_id` is NULL if that was not first. */
+HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct str *message,
+                      int64_t *metadata_id, const uint8_t **after_id)
+{
+    if (wire_done(wire))
+        return false;
+    struct wire rest = *wire;
+    const uint8_t *at = hop_message(&rest, tag);
+    if (__builtin_expect(at && at[0] == TAG_METADATA_ID, 1)) {
+        uint64_t id;
+        *after_id = wire_varint_padded(at + 1, &id, rest.at + 1);
+        if (*after_id <= rest.at) {
+            *message = wire_rest((struct wire){at, rest.at});
+            *metadata_id = (int64_t)id;
+            *wire = rest;
+            return true;
+        }
+    }
+    struct found_message found = find_message(*wire, tag, malformed);
+    *wire = found.rest;
+    *message = found.message;
+    *metadata_id = found.metadata_id;
+    *after_id = NULL;
+    return found.message.data;
+}
+
+/* The next event with only its metadata, which is enough to skip most events. */
+HOT bool xchunk_peek(struct xchunk *chunk, struct xevent *event)
+{
+    int64_t id;
+    if (!next_message(&chunk->unread, TAG_LINE_EVENT, &chunk->malformed, &event->message, &id,
+                      &event->stats.at))
+        return false;
+    chunk->event_count++;
+    event->chunk = chunk;
+    event->metadata = xplane_event(chunk->line->plane, id);
+    return true;
+}
+
+HOT void xevent_decode(struct xevent *event)
+{
+    const uint8_t *at = event->stats.at;
+    const uint8_t *end = (const uint8_t *)event->message.data + event->message.size;
+    uint64_t offset_ps = 0, duration_ps = 0;
+    if (at) {
+        if (at < end && *at == TAG_EVENT_OFFSET_PS)
+            at = wire_varint_padded(at + 1, &offset_ps, end + 1);
+        if (at < end && *at == TAG_EVENT_DURATION_PS)
+            at = wire_varint_padded(at + 1, &duration_ps, end + 1);
+        struct wire rest = event->stats = (struct wire){at, end};
+        while (rest.at < end && hop_message(&rest, TAG_EVENT_STAT))
+            continue;
+        event->offset_ps = (int64_t)offset_ps;
+        event->duration_ps = (int64_t)duration_ps;
+        event->occurrences = 1;
+        event->is_aggregated = false;
+        if (__builtin_expect(wire_done(&rest), 1))
+            return;
+    }
+    *event = xevent_decode_any((struct xevent){
+        .chunk = event->chunk, .metadata = event->metadata, .message = event->message});
+}
+
+/* The next event, decoded. */
+HOT bool xchunk_next(struct xchunk *chunk, struct xevent *event)
+{
+    if (!xchunk_peek(chunk, event))
+        return false;
+    xevent_decode(event);
+    return true;
+}
+
+/* After the capture's start. Exact, whatever the capture holds. */
+HOT int128 xevent_start_ps(const struct xevent *event)
+{
+    return event->chunk->line->start_ps + event->offset_ps;
+}
+
+/* Spans stay within 53 days of the capture's start, so that their differences fit 64 bits. */
+#define SPAN_LIMIT_PS (INT64_MAX / 2)
+
+/* A negative duration, which only a broken clock gives, takes no time. */
+HOT struct window window_at(int128 start_ps, int64_t duration_ps)
+{
+    int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
+    return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
+}
+
+HOT struct window xevent_window(const struct xevent *event)
+{
+    return window_at(xevent_start_ps(event), event->duration_ps);
+}
+
+/* Windows are closed: equal ones contain each other. See span_precedes() for their order. */
+HOT bool window_contains(struct window outer, struct window inner)
+{
+    return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
+}
+
+HOT struct xstats xevent_stats(const struct xevent *event)
+{
+    struct xchunk *chunk = event->chunk;
+    return (struct xstats){chunk->line->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed};
+}
+
+HOT struct xstats xmetadata_stats(const struct xplane *plane,
+                                  const struct xevent_metadata *metadata)
+{
+    return (struct xstats){plane, wire_over(metadata->message), TAG_METADATA_STAT, NULL};
+}
+
+HOT struct xstats xplane_stats(const struct xplane *plane)
+{
+    return (struct xstats){plane, wire_over(plane->own_stats), TAG_PLANE_STAT, NULL};
+}
+
+/* The next stat's name and type. Its value is decoded only on request. */
+HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
+{
+    int64_t id;
+    if (!next_message(&stats->unread, stats->tag, stats->malformed, &stat->message, &id,
+                      &stat->value_at))
+        return false;
+    stat->metadata = xplane_stat(stats->plane, id);
+    stat->type = stat->metadata->type;
+    return true;
+}
+
+HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *stat)
+{
+    const uint8_t *at = stat->value_at;
+    const uint8_t *end = (const uint8_t *)stat->message.data + stat->message.size;
+    uint64_t number;
+    if (at && at < end) {
+        const uint8_t *after = wire_varint_padded(at + 1, &number, end + 1);
+        if (after == end && (*at == TAG_STAT_INT64 || *at == TAG_STAT_UINT64))
+            return (struct xvalue){
+                *at == TAG_STAT_INT64 ? XVALUE_INT64 : XVALUE_UINT64, number, {0}};
+        if (after == end && *at == TAG_STAT_REFERENCE)
+            return (struct xvalue){XVALUE_TEXT, 0,
+                                   xplane_stat(stats->plane, (int64_t)number)->name};
+        if (*at == TAG_STAT_STRING && after <= end && number == (uint64_t)(end - after))
+            return (struct xvalue){XVALUE_TEXT, 0, {(const char *)after, number}};
+    }
+    return xstat_value_any(stats->plane, stat->message, stats->malformed);
+}
+
+/* The value of the first stat of a type; XVALUE_NONE if there is none. */
+struct xvalue xstats_find(struct xstats stats, unsigned type);
+
+HOT bool xvalue_is_integer(struct xvalue value)
+{
+    return value.kind == XVALUE_INT64 || value.kind == XVALUE_UINT64;
+}
+
+HOT int64_t xvalue_integer(struct xvalue value, int64_t otherwise)
+{
+    return xvalue_is_integer(value) ? (int64_t)value.bits : otherwise;
+}
+
+/* Any kind of number. */
+double xvalue_real(struct xvalue value, double otherwise);
+
+/* Appends the value as text, unescaped; opaque bytes are only counted. */
+void xvalue_print(struct buffer *out, struct xvalue value);

@@ -1,0 +1,215 @@
+#include "common/capture/line_index.h"
+
+#include <inttypes.h>
+
+#include "common/bytes/pipeline.h"
+#include "common/capture/event.h"
+
+/* A long line is hopped in segments, side by side. A segment does not know where its first event
+ * starts, but a chain of hops from a wrong place breaks or joins the true chain at once. So it
+ * follows a chain through the LEAD_BYTES before it, and the guess is checked when the segment
+ * before it has ended; a wrong guess only costs hopping again. */
+enum { CHUNK_BYTES = 256 << 10, SEGMENT_BYTES = 8 * CHUNK_BYTES, LEAD_BYTES = 8 << 10 };
+
+struct segment {
+    struct indexed_line *line;
+    uint64_t from, to; /* it covers the fields that start here */
+    uint64_t start, end;
+    bool is_hopped;
+    ARRAY(struct extent) chunks;
+    struct buffer other_fields;
+    struct file_window *window;
+};
+
+struct indexing {
+    struct line_index *index;
+    size_t next_line;
+    uint64_t next_offset; /* within that line */
+    uint64_t hopped_to;
+    struct segment segments[PIPELINE_MAX_SLOTS];
+    struct file_window windows[PIPELINE_MAX_SLOTS];
+};
+
+static int add_events(struct segment *segment, struct extent events)
+{
+    struct extent *last =
+        segment->chunks.count ? &segment->chunks.items[segment->chunks.count - 1] : NULL;
+    if (events.size > RECORD_LIMIT_BYTES - WIRE_HEAD_MAX_BYTES)
+        return fail("byte %" PRIu64 ": an event passes the limit of 2 GiB", events.offset);
+    if (!last || events.offset + events.size - last->offset > CHUNK_BYTES + LEAD_BYTES)
+        return ARRAY_ADD(&segment->chunks, events);
+    last->size = events.offset + events.size - last->offset;
+    return 0;
+}
+
+/* How many bytes of whole events there are before the first one that starts at `stop` or later. */
+static size_t hop_events(struct str bytes, size_t stop)
+{
+    struct wire wire = wire_over(bytes);
+    for (const uint8_t *limit = wire.at + LESSER(stop, bytes.size); wire.at < limit;)
+        if (!hop_message(&wire, TAG_LINE_EVENT))
+            break;
+    return bytes.size - wire_rest(wire).size;
+}
+
+static int hop_segment(struct segment *segment, uint64_t start)
+{
+    struct scan scan = scan_over(segment->window, segment->line->body);
+    struct scan_field field;
+    struct str bytes;
+    segment->chunks.count = segment->other_fields.size = 0;
+    for (segment->start = scan.at = start; scan.at < segment->to;) {
+        if (file_window_show(scan.window, scan.at, 1, &bytes) ||
+            (bytes.size < LEAD_BYTES &&
+             file_window_show(scan.window, scan.at, LESSER(scan.end - scan.at, CHUNK_BYTES),
+                              &bytes)))
+            return -1;
+        size_t size = hop_events(str_head(bytes, scan.end - scan.at), segment->to - scan.at);
+        if (size && add_events(segment, (struct extent){NULL, scan.window->file.fd, scan.at, size}))
+            return -1;
+        scan.at += size;
+        if (size)
+            continue;
+        if (scan_next(&scan, &field) < 0 ||
+            (field.tag == TAG_LINE_EVENT
+                 ? add_events(segment, field.whole)
+                 : scan_copy(scan.window, field.whole, &segment->other_fields, RECORD_LIMIT_BYTES)))
+            return -1;
+    }
+    segment->end = scan.at;
+    return 0;
+}
+
+static int start_segment(void *context, size_t slot)
+{
+    struct indexing *indexing = context;
+    struct segment *segment = &indexing->segments[slot];
+    if (indexing->next_line == indexing->index->lines.count)
+        return 0;
+    segment->window = &indexing->windows[slot];
+    segment->line = &indexing->index->lines.items[indexing->next_line];
+    const struct extent *body = &segment->line->body;
+    segment->from = body->offset + indexing->next_offset;
+    indexing->next_offset = LESSER(indexing->next_offset + SEGMENT_BYTES, body->size);
+    segment->to = body->offset + indexing->next_offset;
+    if (indexing->next_offset == body->size) {
+        indexing->next_line++;
+        indexing->next_offset = 0;
+    }
+    return 1;
+}
+
+/* Failures wait for finish_segment(), which knows whether the guess was right. */
+static int work_segment(void *context, size_t slot)
+{
+    struct segment *segment = &((struct indexing *)context)->segments[slot];
+    uint64_t start = segment->from;
+    struct str bytes;
+    segment->is_hopped = false;
+    if (start != segment->line->body.offset) {
+        if (file_window_show(segment->window, start - LEAD_BYTES, 2 * LEAD_BYTES, &bytes))
+            return 0;
+        size_t guess = 0, reach = 0;
+        for (; guess < LEAD_BYTES / 2 && reach < LEAD_BYTES; guess++)
+            reach = guess + hop_events(str_after(bytes, guess), LEAD_BYTES - guess);
+        if (reach < LEAD_BYTES)
+            return 0;
+        start += reach - LEAD_BYTES;
+    }
+    segment->is_hopped = !hop_segment(segment, start);
+    return 0;
+}
+
+static void read_header(struct xline *line, struct str fields, struct arena *names)
+{
+    struct wire_field field;
+    for (struct wire wire = wire_over(fields); wire_next(&wire, &field);) {
+        if (field.tag == TAG_ID)
+            line->id = (int64_t)field.value;
+        else if (field.tag == TAG_NAME)
+            line->name = arena_copy(names, field.bytes);
+        else if (field.tag == TAG_LINE_TIMESTAMP_NS)
+            line->timestamp_ns = (int64_t)field.value;
+        else if (field.tag == TAG_LINE_DURATION_PS)
+            line->duration_ps = (int64_t)field.value;
+        else if (field.tag == TAG_LINE_DISPLAY_ID)
+            line->display_id = (int64_t)field.value;
+        else if (field.tag == TAG_LINE_DISPLAY_NAME)
+            line->display_name = arena_copy(names, field.bytes);
+    }
+}
+
+static int finish_segment(void *context, size_t slot)
+{
+    struct indexing *indexing = context;
+    struct segment *segment = &indexing->segments[slot];
+    struct indexed_line *line = segment->line;
+    if (segment->from == line->body.offset) {
+        indexing->hopped_to = segment->from;
+        line->first_chunk = indexing->index->chunks.count;
+    }
+    if ((!segment->is_hopped || segment->start != indexing->hopped_to) &&
+        hop_segment(segment, indexing->hopped_to))
+        return -1;
+    indexing->hopped_to = segment->end;
+    read_header(&line->line, buffer_view(&segment->other_fields), &indexing->index->names);
+    line->chunk_count += segment->chunks.count;
+    ARRAY_EACH (chunk, &segment->chunks)
+        if (ARRAY_ADD(&indexing->index->chunks, *chunk))
+            return -1;
+    return 0;
+}
+
+static int compare_timelines(const void *first, const void *second)
+{
+    const struct indexed_line *a = first, *b = second;
+    return a->timeline != b->timeline ? COMPARE(a->timeline, b->timeline)
+                                      : COMPARE(a->body.offset, b->body.offset);
+}
+
+static int gather_timelines(struct line_index *index)
+{
+    struct dict firsts = DICT(size_t);
+    ARRAY_EACH (line, &index->lines) {
+        const uint64_t key[] = {(uint64_t)line->line.id, hash_bytes(line->line.name)};
+        bool is_first;
+        size_t *first = dict_put(&firsts, STR_OF(key), &is_first);
+        if (!first)
+            break;
+        if (is_first)
+            *first = (size_t)(line - index->lines.items);
+        line->timeline = *first;
+    }
+    if (firsts.values.count < index->lines.count)
+        ARRAY_SORT(&index->lines, compare_timelines);
+    dict_free(&firsts);
+    return memory_check();
+}
+
+int line_index_build(struct line_index *index, struct extent file, unsigned threads)
+{
+    static const struct pipeline pipeline = {start_segment, work_segment, finish_segment};
+    struct indexing indexing = {.index = index};
+    uint64_t size = 0;
+    if (index->is_built)
+        return 0;
+    index->is_built = true;
+    ARRAY_EACH (line, &index->lines)
+        size += line->body.size;
+    for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
+        indexing.windows[i].file = file;
+    int result = pipeline_run(&pipeline, &indexing, size > SEGMENT_BYTES ? threads : 1);
+    for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++) {
+        ARRAY_FREE(&indexing.segments[i].chunks);
+        buffer_free(&indexing.segments[i].other_fields);
+        buffer_free(&indexing.windows[i].bytes);
+    }
+    return result ? -1 : gather_timelines(index);
+}
+
+void line_index_free(struct line_index *index)
+{
+    ARRAY_FREE(&index->lines);
+    ARRAY_FREE(&index->chunks);
+    arena_free(&index->names);
+}

@@ -1,0 +1,24 @@
+/* Finds the headers and the chunk boundaries of a plane's lines in a file. A line's name may
+ * follow its events, so this has to hop over every event before the first can be shown. */
+#pragma once
+
+#include "common/bytes/scan.h"
+#include "common/capture/plane.h"
+
+struct indexed_line {
+    struct extent body;
+    struct xline line; /* only what the file holds */
+    size_t first_chunk, chunk_count;
+    size_t timeline; /* the position of the first line with this id and name */
+};
+
+struct line_index {
+    ARRAY(struct indexed_line) lines; /* the caller adds them, with `body` */
+    ARRAY(struct extent) chunks;
+    struct arena names;
+    bool is_built;
+};
+
+/* Afterwards the lines of one timeline are neighbours. Does nothing the second time. */
+MUST_CHECK int line_index_build(struct line_index *index, struct extent file, unsigned threads);
+void line_index_free(struct line_index *index);

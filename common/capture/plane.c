@@ -1,0 +1,240 @@
+#include "common/capture/plane.h"
+
+#include "common/capture/event.h"
+
+int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
+                    struct arena *arena)
+{
+    static const struct window always = {INT64_MIN, INT64_MAX};
+    const struct window *old = capture->window_count ? capture->windows : &always;
+    size_t old_count = GREATER(capture->window_count, 1), kept = 0;
+    struct window *both = arena_alloc(arena, old_count + count, sizeof *both);
+    if (!both)
+        return -1;
+    for (size_t i = 0, j = 0; i < old_count && j < count;) {
+        struct window shared = {GREATER(old[i].start_ps, windows[j].start_ps),
+                                LESSER(old[i].end_ps, windows[j].end_ps)};
+        if (shared.start_ps < shared.end_ps)
+            both[kept++] = shared;
+        if (old[i].end_ps < windows[j].end_ps)
+            i++;
+        else
+            j++;
+    }
+    capture->windows = both;
+    capture->window_count = GREATER(kept, 1); /* one empty window, as none would mean all time */
+    return 0;
+}
+
+uint32_t id_index_find_large(const struct id_index *index, int64_t id)
+{
+    const uint32_t *found = dict_find(&index->large, STR_OF(id));
+    return found ? *found : 0;
+}
+
+static int id_index_init(struct id_index *index, size_t count)
+{
+    index->large = DICT(uint32_t);
+    index->small_count = 2 * count + 256;
+    index->small = memory_zeroed(index->small_count, sizeof *index->small);
+    return index->small ? 0 : -1;
+}
+
+/* As in any protobuf map, the last entry of a key wins. */
+static int id_index_set(struct id_index *index, int64_t id, size_t position)
+{
+    uint32_t *slot = (uint64_t)id < index->small_count ? &index->small[id]
+                                                       : dict_put(&index->large, STR_OF(id), NULL);
+    if (slot)
+        *slot = (uint32_t)position;
+    return slot ? 0 : -1;
+}
+
+/* Most names are no type's, and their length and first byte tell so without hashing. */
+struct types {
+    struct dict by_name;
+    uint64_t lengths[256];
+};
+
+static int add_types(struct types *types, const struct xtype_name *table)
+{
+    types->by_name.value_bytes = sizeof table->type;
+    for (; table && table->name; table++) {
+        unsigned *type = dict_put(&types->by_name, str_from(table->name), NULL);
+        if (!type)
+            return -1;
+        *type = table->type;
+        types->lengths[(uint8_t)table->name[0]] |= 1ULL << strlen(table->name) % 64;
+    }
+    return 0;
+}
+
+static unsigned type_of(const struct types *types, struct str name)
+{
+    if (!name.size || !(types->lengths[(uint8_t)name.data[0]] >> name.size % 64 & 1))
+        return 0;
+    const unsigned *type = dict_find(&types->by_name, name);
+    return type ? *type : 0;
+}
+
+/* Both kinds of metadata have the same outline. */
+static bool parse_entry(struct str bytes, struct xevent_metadata *entry, struct str *payload)
+{
+    struct wire wire = wire_over(bytes);
+    struct wire_field field;
+    *entry = (struct xevent_metadata){.name = STR("")};
+    *payload = STR("");
+    while (wire_next(&wire, &field))
+        if (field.tag == TAG_MAP_KEY)
+            entry->id = (int64_t)field.value;
+        else if (field.tag == TAG_MAP_VALUE)
+            entry->message = field.bytes;
+    if (!wire_done(&wire))
+        return false;
+
+    for (wire = wire_over(entry->message); wire_next(&wire, &field);)
+        if (field.tag == TAG_NAME)
+            entry->name = field.bytes;
+        else if (field.tag == TAG_METADATA_PAYLOAD)
+            *payload = field.bytes;
+        else if (field.tag == TAG_METADATA_DISPLAY_NAME)
+            entry->display_name = field.bytes;
+        else if (field.tag == TAG_METADATA_STAT && !xstat_is_sound(field.bytes))
+            return false;
+    if (!entry->display_name.size)
+        entry->display_name = entry->name;
+    return wire_done(&wire);
+}
+
+static int malformed(const struct xplane *plane)
+{
+    return fail("the metadata of plane '%.*s' is malformed; the file is damaged, so copy it again",
+                STR_ARG(plane->name));
+}
+
+static int allocate_metadata(struct xplane *plane)
+{
+    struct wire wire = wire_over(plane->message);
+    struct wire_field field;
+    size_t events = 1, stats = 1;
+    for (struct wire before = wire; wire_next(&wire, &field); before = wire) {
+        events += field.tag == TAG_PLANE_EVENT_METADATA;
+        stats += field.tag == TAG_PLANE_STAT_METADATA;
+        if (field.tag == TAG_ID)
+            plane->id = (int64_t)field.value;
+        if (field.tag == TAG_PLANE_STAT && !xstat_is_sound(field.bytes))
+            return malformed(plane);
+        if (field.tag == TAG_PLANE_STAT && !plane->own_stats.size)
+            plane->own_stats = wire_rest(before);
+    }
+    if (!wire_done(&wire))
+        return malformed(plane);
+    plane->events.items = memory_zeroed(events, sizeof *plane->events.items);
+    plane->stats.items = memory_zeroed(stats, sizeof *plane->stats.items);
+    if (!plane->events.items || !plane->stats.items || id_index_init(&plane->event_ids, events) ||
+        id_index_init(&plane->stat_ids, stats))
+        return -1;
+    plane->events.items->name = plane->events.items->display_name = STR("");
+    plane->stats.items->name = STR("");
+    plane->events.count = plane->stats.count = 1;
+    return 0;
+}
+
+static int fill_metadata(struct xplane *plane, const struct types *stat_types,
+                         const struct types *event_types)
+{
+    struct wire_field field;
+    struct xevent_metadata entry;
+    struct str payload;
+    for (struct wire wire = wire_over(plane->message); wire_next(&wire, &field);) {
+        if (field.tag != TAG_PLANE_EVENT_METADATA && field.tag != TAG_PLANE_STAT_METADATA)
+            continue;
+        if (!parse_entry(field.bytes, &entry, &payload))
+            return malformed(plane);
+        if (field.tag == TAG_PLANE_EVENT_METADATA) {
+            entry.type = type_of(event_types, entry.name);
+            plane->events.items[plane->events.count] = entry;
+            if (id_index_set(&plane->event_ids, entry.id, plane->events.count++))
+                return -1;
+        } else {
+            plane->stats.items[plane->stats.count] = (struct xstat_metadata){
+                entry.id, entry.name, payload, type_of(stat_types, entry.name)};
+            if (id_index_set(&plane->stat_ids, entry.id, plane->stats.count++))
+                return -1;
+        }
+    }
+    return 0;
+}
+
+int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
+                 const struct xtype_name *event_types)
+{
+    struct types stats = {0}, events = {0};
+    bool broken = add_types(&stats, xstat_type_names) || add_types(&stats, stat_types) ||
+                  add_types(&events, xevent_type_names) || add_types(&events, event_types) ||
+                  allocate_metadata(plane) || fill_metadata(plane, &stats, &events);
+    dict_free(&stats.by_name);
+    dict_free(&events.by_name);
+    return broken ? -1 : 0;
+}
+
+void xplane_free(struct xplane *plane)
+{
+    ARRAY_FREE(&plane->events);
+    ARRAY_FREE(&plane->stats);
+    free(plane->event_ids.small);
+    free(plane->stat_ids.small);
+    dict_free(&plane->event_ids.large);
+    dict_free(&plane->stat_ids.large);
+}
+
+const struct xevent_metadata *xplane_event_of_type(const struct xplane *plane, unsigned type)
+{
+    ARRAY_EACH (metadata, &plane->events)
+        if (metadata->type == type)
+            return metadata;
+    return NULL;
+}
+
+const struct xstat_metadata *xplane_stat_of_type(const struct xplane *plane, unsigned type)
+{
+    ARRAY_EACH (metadata, &plane->stats)
+        if (metadata->type == type)
+            return metadata;
+    return NULL;
+}
+
+struct str xevent_metadata_payload(const struct xevent_metadata *metadata)
+{
+    struct str payload = STR("");
+    struct wire_field field;
+    for (struct wire wire = wire_over(metadata->message); wire_next(&wire, &field);)
+        if (field.tag == TAG_METADATA_PAYLOAD)
+            payload = field.bytes;
+    return payload;
+}
+
+const struct xevent_metadata *xchildren_next(const struct xplane *plane, struct xchildren *children)
+{
+    struct wire_field field = {0};
+    while (!children->packed.at || !wire_varint(&children->packed, &field.value)) {
+        if (!wire_next(&children->fields, &field))
+            return NULL;
+        if (field.tag == TAG_METADATA_CHILD)
+            break;
+        if (field.tag == TAG_METADATA_CHILDREN)
+            children->packed = wire_over(field.bytes);
+    }
+    return xplane_event(plane, (int64_t)field.value);
+}
+
+bool program_name_split(struct str text, struct str *name, uint64_t *program_id)
+{
+    struct str digits = str_last_part(text, "(");
+    *name = text;
+    if (digits.size == text.size || !str_ends(digits, ")") ||
+        !str_to_u64(str_head(digits, digits.size - 1), program_id))
+        return false;
+    name->size -= digits.size + 1;
+    return true;
+}

@@ -1,0 +1,134 @@
+/* Captures, planes and lines, and the metadata that names their events and stats. */
+#pragma once
+
+#include "common/bytes/dict.h"
+#include "common/bytes/file.h"
+#include "common/capture/fields.h"
+#include "common/capture/schema.h"
+
+struct window {
+    int64_t start_ps, end_ps;
+};
+
+/* One host's profile. */
+struct xcapture {
+    struct str host;         /* unique among the inputs */
+    uint64_t start_epoch_ns; /* 0 if unknown */
+    bool has_gpu, has_tpu;   /* as recorded, whatever was selected since */
+
+    bool filtered;                /* events were left out by line, name or duration */
+    const struct window *windows; /* ordered and disjoint; if any, the only times that were kept */
+    size_t window_count;
+    uint64_t selected_steps; /* how many steps the windows stand for, or 0 */
+};
+
+/* Keeps only the times that are in both the capture's windows and these. */
+MUST_CHECK int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
+                               struct arena *arena);
+
+struct xevent_metadata {
+    int64_t id;
+    struct str name;
+    struct str display_name; /* the name if it has none */
+    struct str message;
+    unsigned type; /* enum xevent_type, or the caller's */
+};
+
+struct xstat_metadata {
+    int64_t id;
+    struct str name, description;
+    unsigned type; /* enum xstat_type, or the caller's */
+};
+
+/* Ids are nearly always small, but may be any 64 bits. Index 0 stands for a missing id. */
+struct id_index {
+    uint32_t *small;
+    uint64_t small_count;
+    struct dict large; /* of uint32_t */
+};
+
+struct xplane {
+    const struct xcapture *capture;
+    size_t index;   /* in the capture */
+    bool continues; /* it has the previous plane's name, and is a further part of that device */
+    struct str name;
+    enum xplane_kind kind;
+    uint64_t ordinal;
+    struct str message; /* the XPlane without its lines, followed by BUFFER_SLACK_BYTES */
+
+    /* The rest is set by xplane_parse(). Entry 0 of both arrays is the nameless default, so a
+     * metadata's position can index an array of the caller's. */
+    int64_t id;
+    ARRAY(struct xevent_metadata) events;
+    ARRAY(struct xstat_metadata) stats;
+    struct str own_stats; /* read with xplane_stats() */
+    struct id_index event_ids, stat_ids;
+};
+
+/* The tables add to, and override, the well-known names; either may be NULL. */
+MUST_CHECK int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
+                            const struct xtype_name *event_types);
+void xplane_free(struct xplane *plane);
+
+uint32_t id_index_find_large(const struct id_index *index, int64_t id);
+
+static inline uint32_t id_index_find(const struct id_index *index, int64_t id)
+{
+    return (uint64_t)id < index->small_count ? index->small[id] : id_index_find_large(index, id);
+}
+
+/* By id. An unknown id gives the default, never NULL. */
+static inline const struct xevent_metadata *xplane_event(const struct xplane *plane, int64_t id)
+{
+    return &plane->events.items[id_index_find(&plane->event_ids, id)];
+}
+
+static inline const struct xstat_metadata *xplane_stat(const struct xplane *plane, int64_t id)
+{
+    return &plane->stats.items[id_index_find(&plane->stat_ids, id)];
+}
+
+/* The first metadata of a type, or NULL. */
+const struct xevent_metadata *xplane_event_of_type(const struct xplane *plane, unsigned type);
+const struct xstat_metadata *xplane_stat_of_type(const struct xplane *plane, unsigned type);
+
+/* The opaque bytes that a profiler may attach to event metadata. */
+struct str xevent_metadata_payload(const struct xevent_metadata *metadata);
+
+/* Start with {.fields = wire_over(metadata->message)}. */
+struct xchildren {
+    struct wire fields, packed;
+};
+
+const struct xevent_metadata *xchildren_next(const struct xplane *plane,
+                                             struct xchildren *children);
+
+struct xline {
+    const struct xplane *plane;
+    size_t index;   /* in the plane */
+    bool continues; /* it has the previous line's id and name, and shares that timeline */
+    enum xline_kind kind;
+    int64_t id, display_id;        /* the display id is the id if it has none */
+    struct str name, display_name; /* likewise */
+    int64_t timestamp_ns, duration_ps;
+    int64_t origin_ns;  /* the capture's start on this line's clock */
+    int128 start_ps;    /* what its events' offsets count from, after the capture's start */
+    size_t event_count; /* of events that the visitor has read: complete at the line's end */
+};
+
+/* A compiled program. */
+struct xmodule {
+    uint64_t program_id;
+    struct str name;     /* without the id */
+    struct extent proto; /* an xla.HloProto; see extent_load() */
+};
+
+/* Splits "name(id)"; false, with `name` the whole text, if it has no id. */
+bool program_name_split(struct str text, struct str *name, uint64_t *program_id);
+
+/* An error or warning that the profiler stored. */
+struct xnotice {
+    struct str host, text;
+    bool is_error;
+    bool shown; /* an earlier stage of the pipeline printed it */
+};

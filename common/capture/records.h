@@ -1,0 +1,28 @@
+/* The record stream: short names for its generated types, and its writer. */
+#pragma once
+
+#include "common/bytes/message.h"
+#include "common/bytes/sink.h"
+#include "common/capture/visitor.h"
+#include "common/capture/xspace_records.pb-c.h"
+
+#define STREAM_MAGIC "xspace-records"
+enum { STREAM_VERSION = 1 };
+
+typedef XspaceTools__Record Record;
+#define RECORD_CASE(body) XSPACE_TOOLS__RECORD__BODY_##body
+
+/* A record whose `member` is the message at `pointer`: RECORD(END, end, &end). */
+#define RECORD(body, member, pointer)                                                              \
+    (&(Record){PROTOBUF_C_MESSAGE_INIT(&xspace_tools__record__descriptor),                         \
+               .body_case = RECORD_CASE(body), .member = (pointer)})
+
+/* Appends the record with its length. */
+void record_pack(struct buffer *out, const Record *record);
+
+MUST_CHECK int stream_write_header(struct sink *sink);
+MUST_CHECK int stream_write_notice(struct sink *sink, const struct xnotice *notice);
+MUST_CHECK int stream_write_end(struct sink *sink);
+
+/* Writes what it visits to the sink that is its context. */
+extern const struct xvisitor stream_writer;

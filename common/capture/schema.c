@@ -1,0 +1,93 @@
+#include "common/capture/schema.h"
+
+const struct xtype_name xstat_type_names[] = {
+    {"_a", XSTAT_ASYNC},
+    {"_r", XSTAT_ROOT},
+    {"bytes_accessed", XSTAT_BYTES_ACCESSED},
+    {"correlation_id", XSTAT_CORRELATION_ID},
+    {"deduplicated_name", XSTAT_DEDUPLICATED_NAME},
+    {"device_duration_ps", XSTAT_DEVICE_DURATION_PS},
+    {"device_offset_ps", XSTAT_DEVICE_OFFSET_PS},
+    {"device_ordinal", XSTAT_DEVICE_ORDINAL},
+    {"equation", XSTAT_EQUATION},
+    {"flops", XSTAT_FLOPS},
+    {"group_id", XSTAT_GROUP_ID},
+    {"hlo_category", XSTAT_HLO_CATEGORY},
+    {"hlo_module", XSTAT_HLO_MODULE},
+    {"hlo_op", XSTAT_HLO_OP},
+    {"kernel_details", XSTAT_KERNEL_DETAILS},
+    {"level 0", XSTAT_TF_OP}, /* its name until TensorFlow 2.4 */
+    {"memcpy_details", XSTAT_MEMCPY_DETAILS},
+    {"memory_access_breakdown", XSTAT_MEMORY_ACCESS_BREAKDOWN},
+    {"memset_details", XSTAT_MEMSET_DETAILS},
+    {"min_duration_ps", XSTAT_MIN_DURATION_PS},
+    {"name", XSTAT_NAME},
+    {"profile_start_time", XSTAT_PROFILE_START_TIME},
+    {"program_id", XSTAT_PROGRAM_ID},
+    {"run_id", XSTAT_RUN_ID},
+    {"self_duration_ps", XSTAT_SELF_DURATION_PS},
+    {"source", XSTAT_SOURCE},
+    {"step_name", XSTAT_STEP_NAME},
+    {"step_num", XSTAT_STEP_NUM},
+    {"tf_op", XSTAT_TF_OP},
+    {"total_profile_duration_ps", XSTAT_TOTAL_PROFILE_DURATION_PS},
+    {0},
+};
+
+const struct xtype_name xevent_type_names[] = {
+    {"ExecutorState::Process", XEVENT_EXECUTOR_PROCESS},
+    {"FunctionRun", XEVENT_FUNCTION_RUN},
+    {"RunGraph", XEVENT_RUN_GRAPH},
+    {"SessionRun", XEVENT_SESSION_RUN},
+    {"TraceContext", XEVENT_TRACE_CONTEXT},
+    {0},
+};
+
+enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal)
+{
+    struct str rest = name, device;
+    str_split(&rest, ' ', &device);
+    bool is_whole = !rest.size || str_starts(rest, "["); /* a subprocess adds " [pid]" */
+    *ordinal = 0;
+    str_to_u64(str_last_part(device, ":"), ordinal);
+
+    if (str_is(device, "/host:CPU") && is_whole)
+        return XPLANE_HOST;
+    if (str_is(name, "/host:metadata"))
+        return XPLANE_METADATA;
+    if (str_starts(name, "/device:GPU:"))
+        return XPLANE_GPU;
+    if (str_starts(name, "/device:TPU:") && (is_whole || str_contains(rest, "SparseCore")))
+        return is_whole ? XPLANE_TPU : XPLANE_SPARSE_CORE;
+    if (str_starts(name, "/device:") || str_starts(name, "/custom:") || str_starts(name, "#Chip"))
+        return XPLANE_CUSTOM_DEVICE;
+    return XPLANE_OTHER;
+}
+
+static enum xline_kind gpu_line_kind(int64_t id, struct str name)
+{
+    enum { DERIVED_STEPS = 0, DERIVED_MODULES = 4, DERIVED_COUNT = 1024 };
+    uint32_t derived = (uint32_t)id - 0xdeadbeef;
+    if (derived < DERIVED_COUNT && (id == (int32_t)id || id == (uint32_t)id))
+        return derived == DERIVED_STEPS     ? XLINE_STEPS
+               : derived == DERIVED_MODULES ? XLINE_MODULES
+                                            : XLINE_OTHER;
+    return str_is(name, "_counters_") || str_is(name, "CUPTI overhead") ? XLINE_OTHER : XLINE_WORK;
+}
+
+enum xline_kind xline_kind_of(enum xplane_kind plane, int64_t id, struct str name)
+{
+    if (plane == XPLANE_HOST)
+        return XLINE_WORK;
+    if (plane == XPLANE_GPU)
+        return gpu_line_kind(id, name);
+    if (plane != XPLANE_TPU && plane != XPLANE_SPARSE_CORE)
+        return XLINE_OTHER;
+    if (str_is(name, "XLA Ops") || str_is(name, "Sparse Core Ops"))
+        return XLINE_WORK;
+    if (str_is(name, "Steps") || str_is(name, "Sparse Core Steps"))
+        return XLINE_STEPS;
+    if (str_is(name, "XLA Modules") || str_is(name, "Sparse Core Modules"))
+        return XLINE_MODULES;
+    return XLINE_OTHER;
+}

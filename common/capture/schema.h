@@ -1,0 +1,79 @@
+/* The names that profilers give a meaning to. They become types once per plane, so that the
+ * per-event path compares small integers. */
+#pragma once
+
+#include "common/bytes/str.h"
+
+/* A table of these ends with a NULL name. Several names may share a type. */
+struct xtype_name {
+    const char *name;
+    unsigned type;
+};
+
+enum xstat_type {
+    XSTAT_UNKNOWN,
+    XSTAT_ASYNC,
+    XSTAT_BYTES_ACCESSED,
+    XSTAT_CORRELATION_ID,
+    XSTAT_DEDUPLICATED_NAME,
+    XSTAT_DEVICE_DURATION_PS,
+    XSTAT_DEVICE_OFFSET_PS,
+    XSTAT_DEVICE_ORDINAL,
+    XSTAT_EQUATION,
+    XSTAT_FLOPS,
+    XSTAT_GROUP_ID,
+    XSTAT_HLO_CATEGORY,
+    XSTAT_HLO_MODULE,
+    XSTAT_HLO_OP,
+    XSTAT_KERNEL_DETAILS,
+    XSTAT_MEMCPY_DETAILS,
+    XSTAT_MEMORY_ACCESS_BREAKDOWN,
+    XSTAT_MEMSET_DETAILS,
+    XSTAT_MIN_DURATION_PS,
+    XSTAT_NAME,
+    XSTAT_PROFILE_START_TIME,
+    XSTAT_PROGRAM_ID,
+    XSTAT_ROOT,
+    XSTAT_RUN_ID,
+    XSTAT_SELF_DURATION_PS,
+    XSTAT_SOURCE,
+    XSTAT_STEP_NAME,
+    XSTAT_STEP_NUM,
+    XSTAT_TF_OP,
+    XSTAT_TOTAL_PROFILE_DURATION_PS,
+    XSTAT_CUSTOM, /* a caller's own types start here */
+};
+
+enum xevent_type {
+    XEVENT_UNKNOWN,
+    XEVENT_EXECUTOR_PROCESS,
+    XEVENT_FUNCTION_RUN,
+    XEVENT_RUN_GRAPH,
+    XEVENT_SESSION_RUN,
+    XEVENT_TRACE_CONTEXT,
+    XEVENT_CUSTOM,
+};
+
+extern const struct xtype_name xstat_type_names[], xevent_type_names[];
+
+enum xplane_kind {
+    XPLANE_OTHER,
+    XPLANE_HOST, /* a line per thread */
+    XPLANE_GPU,  /* a line per stream */
+    XPLANE_TPU,
+    XPLANE_SPARSE_CORE,
+    XPLANE_CUSTOM_DEVICE,
+    XPLANE_METADATA,
+};
+
+/* `ordinal` becomes the N of a device's name. */
+enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal);
+
+enum xline_kind {
+    XLINE_OTHER, /* restates or samples other lines, and must not be counted */
+    XLINE_WORK,  /* a thread, a stream, or a TPU's ops */
+    XLINE_STEPS,
+    XLINE_MODULES,
+};
+
+enum xline_kind xline_kind_of(enum xplane_kind plane, int64_t id, struct str name);

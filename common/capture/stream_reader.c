@@ -1,0 +1,276 @@
+/* Reads record streams, one after another. Large bodies are handed on without being unpacked. */
+#include <inttypes.h>
+
+#include "common/capture/dispatch.h"
+
+struct stream_reader {
+    struct dispatch *dispatch;
+    struct source *source;
+    bool in_stream, in_capture;
+
+    /* The record that comes next. */
+    uint64_t position;
+    uint32_t tag;
+    size_t prefix_size, head_size, body_size;
+
+    struct buffer bytes, plane;
+    struct arena scratch, lines;
+    struct xmodule module;
+    bool has_module, has_line;
+};
+
+static int truncated(const struct stream_reader *reader)
+{
+    return fail("byte %" PRIu64 ": the record stream is truncated: it has no end record, so the "
+                "command that wrote it failed or the copy is incomplete",
+                reader->source->position);
+}
+
+static int malformed(const struct stream_reader *reader, const char *cause)
+{
+    return fail("byte %" PRIu64 ": the record stream is damaged (%s); write it again",
+                reader->position, cause);
+}
+
+/* Looks at the next record without taking it: 1, 0 at the end of the input, or -1. */
+static int peek_record(struct stream_reader *reader)
+{
+    enum { LONGEST = WIRE_VARINT_MAX_BYTES + WIRE_HEAD_MAX_BYTES };
+    struct str bytes;
+    struct wire_field head;
+    uint64_t size;
+    reader->position = reader->source->position;
+    if (source_peek(reader->source, LONGEST, &bytes))
+        return -1;
+    if (!bytes.size)
+        return reader->in_stream ? truncated(reader) : 0;
+
+    struct wire wire = wire_over(bytes);
+    bool is_sound = wire_varint(&wire, &size);
+    if (is_sound && size > RECORD_LIMIT_BYTES)
+        return fail("byte %" PRIu64 ": a record of %" PRIu64 " bytes passes the limit of 2 GiB",
+                    reader->position, size);
+    reader->prefix_size = bytes.size - wire_rest(wire).size;
+    if (!is_sound || !wire_head(&wire, &head))
+        return bytes.size < LONGEST ? truncated(reader)
+                                    : malformed(reader, "no record starts here");
+    reader->head_size = bytes.size - wire_rest(wire).size - reader->prefix_size;
+    reader->tag = head.tag;
+    reader->body_size = head.value;
+    if ((head.tag & 7) != WIRE_BYTES || size < reader->head_size ||
+        size - reader->head_size != head.value)
+        return malformed(reader, "no record starts here");
+    return 1;
+}
+
+/* `storage` is NULL to skip the body. */
+static int take_body(struct stream_reader *reader, struct buffer *storage, struct extent *body)
+{
+    source_advance(reader->source, reader->prefix_size + reader->head_size);
+    if (source_take(reader->source, reader->body_size, storage, body))
+        return -1;
+    return body->size < reader->body_size ? truncated(reader) : 0;
+}
+
+static Record *take_record(struct stream_reader *reader, struct arena *arena)
+{
+    size_t size = reader->head_size + reader->body_size;
+    reader->bytes.size = 0;
+    source_advance(reader->source, reader->prefix_size);
+    if (source_read(reader->source, size, &reader->bytes) ||
+        (reader->bytes.size < size && truncated(reader)))
+        return NULL;
+    Record *record =
+        message_unpack(&xspace_tools__record__descriptor, buffer_view(&reader->bytes), arena);
+    if (!record && !memory_check())
+        malformed(reader, "a record cannot be decoded");
+    return record;
+}
+
+static int take_line(struct stream_reader *reader, struct piece *piece)
+{
+    const Record *record = take_record(reader, &reader->lines);
+    piece->line = record ? arena_alloc(&reader->lines, 1, sizeof *piece->line) : NULL;
+    if (!piece->line)
+        return -1;
+    *piece->line = (struct xline){
+        .id = record->line->id,
+        .name = str_of_bytes(record->line->name),
+        .timestamp_ns = record->line->timestamp_ns,
+        .duration_ps = record->line->duration_ps,
+        .display_id = record->line->display_id,
+        .display_name = str_of_bytes(record->line->display_name),
+        .origin_ns = record->line->origin_ns,
+    };
+    reader->has_line = true;
+    return 1;
+}
+
+static int next_piece(void *context, struct buffer *storage, struct piece *piece)
+{
+    struct stream_reader *reader = context;
+    if (peek_record(reader) < 0)
+        return -1;
+    if (reader->tag == TAG_RECORD_LINE)
+        return take_line(reader, piece);
+    if (reader->tag != TAG_RECORD_EVENTS)
+        return 0;
+    if (!reader->has_line)
+        return malformed(reader, "events come before their line");
+    return take_body(reader, storage, &piece->events) ? -1 : 1;
+}
+
+static int load_plane(void *context, struct xplane *plane)
+{
+    plane->message = buffer_view(&((struct stream_reader *)context)->plane);
+    return 0;
+}
+
+static int read_plane(struct stream_reader *reader)
+{
+    static const struct feed feed = {.load = load_plane, .next = next_piece};
+    struct extent body;
+    struct wire_field field;
+    struct str name = STR("");
+    int found;
+    if (take_body(reader, &reader->plane, &body) || extent_load(&body, &reader->plane))
+        return -1;
+    struct wire wire = wire_over(extent_view(body));
+    while (wire_next(&wire, &field))
+        if (field.tag == TAG_NAME)
+            name = field.bytes;
+    if (!wire_done(&wire))
+        return malformed(reader, "a plane cannot be decoded");
+    reader->has_line = false;
+    if (dispatch_plane(reader->dispatch, name, &feed, reader))
+        return -1;
+    for (struct piece skipped; (found = next_piece(reader, NULL, &skipped)) > 0;)
+        continue;
+    arena_clear(&reader->lines);
+    return found;
+}
+
+static int read_hlo_proto(struct stream_reader *reader)
+{
+    bool is_wanted = dispatch_wants_modules(reader->dispatch);
+    if (!reader->has_module)
+        return malformed(reader, "an HLO proto comes without its name");
+    reader->has_module = false;
+    if (take_body(reader, is_wanted ? &reader->bytes : NULL, &reader->module.proto))
+        return -1;
+    return is_wanted ? dispatch_module(reader->dispatch, &reader->module) : 0;
+}
+
+static int end_capture(struct stream_reader *reader)
+{
+    bool was_in_capture = reader->in_capture;
+    reader->in_capture = false;
+    return was_in_capture ? dispatch_capture_end(reader->dispatch) : 0;
+}
+
+static int begin_capture(struct stream_reader *reader, const XspaceTools__Capture *message)
+{
+    if (end_capture(reader))
+        return -1;
+    struct window *windows =
+        arena_alloc(&reader->dispatch->arena, message->n_windows, sizeof *windows);
+    if (!windows)
+        return -1;
+    for (size_t i = 0; i < message->n_windows; i++) {
+        windows[i] = (struct window){message->windows[i]->start_ps, message->windows[i]->end_ps};
+        if (windows[i].end_ps < windows[i].start_ps ||
+            (i && windows[i].start_ps < windows[i - 1].end_ps))
+            return malformed(reader, "time windows are out of order");
+    }
+    reader->in_capture = true;
+    return dispatch_capture_begin(reader->dispatch, &(struct xcapture){
+                                                        .host = str_of_bytes(message->host),
+                                                        .start_epoch_ns = message->start_epoch_ns,
+                                                        .has_gpu = message->has_gpu,
+                                                        .has_tpu = message->has_tpu,
+                                                        .filtered = message->filtered,
+                                                        .windows = windows,
+                                                        .window_count = message->n_windows,
+                                                        .selected_steps = message->selected_steps,
+                                                    });
+}
+
+static int begin_stream(struct stream_reader *reader, const XspaceTools__Header *header)
+{
+    if (reader->in_stream)
+        return truncated(reader);
+    if (strcmp(header->magic, STREAM_MAGIC) != 0 || !header->version)
+        return malformed(reader, "its header is wrong");
+    if (header->version > STREAM_VERSION)
+        return fail("this record stream has format version %" PRIu32 ", which is newer than the %d "
+                    "that this program reads; upgrade xspace-tools",
+                    header->version, STREAM_VERSION);
+    reader->in_stream = true;
+    return 0;
+}
+
+static int read_notice(struct stream_reader *reader, const XspaceTools__Notice *message)
+{
+    const struct input_options *options = reader->dispatch->options;
+    struct xnotice notice = {reader->in_capture ? reader->dispatch->capture.host
+                                                : str_of_bytes(message->host),
+                             str_of_bytes(message->text), message->is_error, message->shown};
+    return options->notice ? options->notice(options->context, &notice) : 0;
+}
+
+static int read_small_record(struct stream_reader *reader)
+{
+    const struct input_options *options = reader->dispatch->options;
+    arena_clear(&reader->scratch);
+    const Record *record = take_record(reader, &reader->scratch);
+    if (!record)
+        return -1;
+    reader->has_module = record->body_case == RECORD_CASE(MODULE);
+    switch (record->body_case) {
+    case RECORD_CASE(HEADER):
+        return begin_stream(reader, record->header);
+    case RECORD_CASE(CAPTURE):
+        return begin_capture(reader, record->capture);
+    case RECORD_CASE(MODULE):
+        reader->module.program_id = record->module->program_id;
+        reader->module.name = str_of_bytes(record->module->name);
+        return 0;
+    case RECORD_CASE(NOTICE):
+        return read_notice(reader, record->notice);
+    case RECORD_CASE(END):
+    case RECORD_CASE(TABLE):
+    case RECORD_CASE(ROW):
+        reader->in_stream = record->body_case != RECORD_CASE(END);
+        if (end_capture(reader))
+            return -1;
+        return options->report_record ? options->report_record(options->context, record) : 0;
+    default:
+        return malformed(reader, "a record is of no known kind");
+    }
+}
+
+static int read_record(struct stream_reader *reader)
+{
+    bool is_large = reader->tag == TAG_RECORD_PLANE || reader->tag == TAG_RECORD_HLO_PROTO;
+    if (!reader->in_stream && reader->tag != BYTES_TAG(RECORD_CASE(HEADER)))
+        return malformed(reader, "what follows its end is not another stream");
+    if (reader->tag == TAG_RECORD_LINE || reader->tag == TAG_RECORD_EVENTS ||
+        (is_large && !reader->in_capture))
+        return malformed(reader, "a record is out of place");
+    if (!is_large)
+        return read_small_record(reader);
+    return reader->tag == TAG_RECORD_PLANE ? read_plane(reader) : read_hlo_proto(reader);
+}
+
+int stream_read(struct dispatch *dispatch, struct source *source)
+{
+    struct stream_reader reader = {.dispatch = dispatch, .source = source};
+    int result;
+    while ((result = peek_record(&reader)) > 0 && !(result = read_record(&reader)))
+        continue;
+    buffer_free(&reader.bytes);
+    buffer_free(&reader.plane);
+    arena_free(&reader.scratch);
+    arena_free(&reader.lines);
+    return result;
+}

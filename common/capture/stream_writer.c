@@ -1,0 +1,116 @@
+#include "common/capture/records.h"
+
+void record_pack(struct buffer *out, const Record *record)
+{
+    wire_put_varint(out, protobuf_c_message_get_packed_size(&record->base));
+    message_pack(out, &record->base);
+}
+
+static int write_record(struct sink *sink, const Record *record)
+{
+    record_pack(&sink->pending, record);
+    return sink_drain(sink);
+}
+
+/* Frames bytes that already are a record's body, without copying them. */
+static int write_body(struct sink *sink, uint32_t tag, struct extent body)
+{
+    uint64_t size = wire_varint_size(tag) + wire_varint_size(body.size) + body.size;
+    if (size > RECORD_LIMIT_BYTES)
+        return fail("a record would pass the limit of 2 GiB");
+    wire_put_varint(&sink->pending, size);
+    wire_put_head(&sink->pending, tag, body.size);
+    return sink_write_extent(sink, body);
+}
+
+int stream_write_header(struct sink *sink)
+{
+    XspaceTools__Header header = XSPACE_TOOLS__HEADER__INIT;
+    header.magic = STREAM_MAGIC;
+    header.version = STREAM_VERSION;
+    return write_record(sink, RECORD(HEADER, header, &header));
+}
+
+int stream_write_notice(struct sink *sink, const struct xnotice *notice)
+{
+    XspaceTools__Notice message = XSPACE_TOOLS__NOTICE__INIT;
+    message.host = bytes_of_str(notice->host);
+    message.text = bytes_of_str(notice->text);
+    message.is_error = notice->is_error;
+    message.shown = notice->shown;
+    return write_record(sink, RECORD(NOTICE, notice, &message));
+}
+
+int stream_write_end(struct sink *sink)
+{
+    XspaceTools__End end = XSPACE_TOOLS__END__INIT;
+    return write_record(sink, RECORD(END, end, &end));
+}
+
+static int write_capture(void *sink, const struct xcapture *capture)
+{
+    XspaceTools__Capture message = XSPACE_TOOLS__CAPTURE__INIT;
+    struct arena arena = {0};
+    XspaceTools__Window *windows = arena_alloc(&arena, capture->window_count, sizeof *windows);
+    message.host = bytes_of_str(capture->host);
+    message.start_epoch_ns = capture->start_epoch_ns;
+    message.has_gpu = capture->has_gpu;
+    message.has_tpu = capture->has_tpu;
+    message.filtered = capture->filtered;
+    message.selected_steps = capture->selected_steps;
+    message.windows = arena_alloc(&arena, capture->window_count, sizeof *message.windows);
+    for (size_t i = 0; windows && message.windows && i < capture->window_count; i++) {
+        xspace_tools__window__init(&windows[i]);
+        windows[i].start_ps = capture->windows[i].start_ps;
+        windows[i].end_ps = capture->windows[i].end_ps;
+        message.windows[message.n_windows++] = &windows[i];
+    }
+    int result = write_record(sink, RECORD(CAPTURE, capture, &message));
+    arena_free(&arena);
+    return result;
+}
+
+static int write_plane(void *sink, const struct xplane *plane)
+{
+    return write_body(sink, TAG_RECORD_PLANE, extent_of(plane->message));
+}
+
+static int write_line(void *sink, const struct xline *line)
+{
+    XspaceTools__Line message = XSPACE_TOOLS__LINE__INIT;
+    message.id = line->id;
+    message.name = bytes_of_str(line->name);
+    message.timestamp_ns = line->timestamp_ns;
+    message.duration_ps = line->duration_ps;
+    message.origin_ns = line->origin_ns;
+    if (line->display_id != line->id)
+        message.display_id = line->display_id;
+    if (!str_equal(line->display_name, line->name))
+        message.display_name = bytes_of_str(line->display_name);
+    return write_record(sink, RECORD(LINE, line, &message));
+}
+
+static int write_events(void *sink, struct xchunk *chunk)
+{
+    return chunk->bytes.size ? write_body(sink, TAG_RECORD_EVENTS, chunk->bytes) : 0;
+}
+
+static int write_module(void *sink, const struct xcapture *capture, const struct xmodule *module)
+{
+    XspaceTools__Module message = XSPACE_TOOLS__MODULE__INIT;
+    (void)capture;
+    message.program_id = module->program_id;
+    message.name = bytes_of_str(module->name);
+    if (write_record(sink, RECORD(MODULE, module, &message)))
+        return -1;
+    return write_body(sink, TAG_RECORD_HLO_PROTO, module->proto);
+}
+
+const struct xvisitor stream_writer = {
+    .forwards = true,
+    .capture_begin = write_capture,
+    .plane_begin = write_plane,
+    .line_begin = write_line,
+    .commit = write_events,
+    .module = write_module,
+};

@@ -1,0 +1,270 @@
+/* Reads an XSpace from a seekable file: its outline first, then one plane at a time. */
+#include "common/capture/line_index.h"
+#include "common/capture/modules.h"
+
+/* A timestamp this large (11 days) is a date, not a time since the capture's start. */
+#define EPOCH_THRESHOLD_NS 1000000000000000
+
+struct plane_outline {
+    struct extent body;
+    struct str name;
+    size_t first_of_name;
+    ARRAY(struct extent) metadata; /* the runs of fields between its lines */
+    struct line_index index;
+};
+
+struct xspace_reader {
+    struct dispatch *dispatch;
+    struct file_window window;
+    struct xcapture capture;
+    ARRAY(struct plane_outline) planes;
+    ARRAY(struct xnotice) notices;
+    struct module_list modules;
+    struct arena names;
+    struct buffer text, message;
+    int64_t epoch_origin_ns; /* 0 until a line needs it */
+
+    struct plane_outline *plane;
+    size_t next_line, next_chunk, chunks_end;
+};
+
+static int read_text(struct xspace_reader *reader, struct extent bytes, struct str *text)
+{
+    reader->text.size = 0;
+    if (scan_copy(&reader->window, bytes, &reader->text, RECORD_LIMIT_BYTES))
+        return -1;
+    *text = arena_copy(&reader->names, buffer_view(&reader->text));
+    return 0;
+}
+
+static int add_metadata(struct plane_outline *plane, struct extent field)
+{
+    struct extent *last =
+        plane->metadata.count ? &plane->metadata.items[plane->metadata.count - 1] : NULL;
+    if (!last || last->offset + last->size != field.offset)
+        return ARRAY_ADD(&plane->metadata, field);
+    last->size += field.size;
+    return 0;
+}
+
+static int outline_plane(struct xspace_reader *reader, struct extent body)
+{
+    struct plane_outline *plane = ARRAY_PUSH(&reader->planes);
+    struct scan scan = scan_over(&reader->window, body);
+    struct scan_field field;
+    uint64_t ordinal;
+    int found;
+    if (!plane)
+        return -1;
+    plane->body = body;
+    while ((found = scan_next(&scan, &field)) > 0) {
+        if (field.tag == TAG_NAME && read_text(reader, field.body, &plane->name))
+            return -1;
+        if (field.tag == TAG_PLANE_LINE
+                ? ARRAY_ADD(&plane->index.lines, (struct indexed_line){.body = field.body})
+                : add_metadata(plane, field.whole))
+            return -1;
+    }
+    enum xplane_kind kind = xplane_kind_of(plane->name, &ordinal);
+    reader->capture.has_gpu |= kind == XPLANE_GPU;
+    reader->capture.has_tpu |= kind == XPLANE_TPU || kind == XPLANE_SPARSE_CORE;
+    return found;
+}
+
+static int outline_space(struct xspace_reader *reader)
+{
+    struct scan scan = scan_over(&reader->window, reader->window.file);
+    struct scan_field field;
+    int found;
+    while ((found = scan_next(&scan, &field)) > 0) {
+        struct xnotice notice = {.is_error = field.tag == TAG_SPACE_ERROR};
+        if (field.tag == TAG_SPACE_PLANE && outline_plane(reader, field.body))
+            return -1;
+        if (field.tag == TAG_SPACE_HOSTNAME && !reader->capture.host.size &&
+            read_text(reader, field.body, &reader->capture.host))
+            return -1;
+        if ((field.tag == TAG_SPACE_ERROR || field.tag == TAG_SPACE_WARNING) &&
+            (read_text(reader, field.body, &notice.text) || ARRAY_ADD(&reader->notices, notice)))
+            return -1;
+    }
+    bool is_capture = !reader->planes.count && (reader->capture.host.size || reader->notices.count);
+    ARRAY_EACH (plane, &reader->planes)
+        is_capture |= plane->name.size || plane->index.lines.count;
+    if (!found && !is_capture)
+        return fail("this is not a capture; look for a file named *.xplane.pb");
+    return found;
+}
+
+static int compare_planes(const void *first, const void *second)
+{
+    const struct plane_outline *a = first, *b = second;
+    return a->first_of_name != b->first_of_name ? COMPARE(a->first_of_name, b->first_of_name)
+                                                : COMPARE(a->body.offset, b->body.offset);
+}
+
+/* A capture that was written in pieces has each device several times. */
+static int gather_planes(struct xspace_reader *reader)
+{
+    struct dict firsts = DICT(size_t);
+    ARRAY_EACH (plane, &reader->planes) {
+        size_t *first = dict_put(&firsts, plane->name, NULL);
+        if (!first)
+            break;
+        plane->first_of_name = *first = *first ? *first : firsts.values.count;
+    }
+    dict_free(&firsts);
+    ARRAY_SORT(&reader->planes, compare_planes);
+    return memory_check();
+}
+
+static int load_plane(void *context, struct xplane *plane)
+{
+    struct xspace_reader *reader = context;
+    reader->message.size = 0;
+    if (plane->kind == XPLANE_METADATA) {
+        if (modules_split_off(&reader->modules, &reader->window, reader->plane->body,
+                              &reader->message))
+            return -1;
+    } else {
+        ARRAY_EACH (run, &reader->plane->metadata)
+            if (scan_copy(&reader->window, *run, &reader->message,
+                          RECORD_LIMIT_BYTES - WIRE_HEAD_MAX_BYTES))
+                return -1;
+    }
+    plane->message = buffer_view(&reader->message);
+    return 0;
+}
+
+/* Reads what the capture as a whole needs from a plane, whether or not it will be visited. */
+static int preview_plane(struct xspace_reader *reader)
+{
+    struct xplane plane = {.name = reader->plane->name};
+    plane.kind = xplane_kind_of(plane.name, &plane.ordinal);
+    if (!str_is(plane.name, "Task Environment") || reader->capture.start_epoch_ns)
+        return 0;
+    bool broken = load_plane(reader, &plane) || xplane_parse(&plane, NULL, NULL);
+    if (!broken)
+        reader->capture.start_epoch_ns = (uint64_t)xvalue_integer(
+            xstats_find(xplane_stats(&plane), XSTAT_PROFILE_START_TIME), 0);
+    xplane_free(&plane);
+    return broken ? -1 : 0;
+}
+
+static int build_index(struct xspace_reader *reader, struct plane_outline *plane)
+{
+    return line_index_build(&plane->index, reader->window.file, reader->dispatch->options->threads);
+}
+
+/* Dates count from the profile's start time or the earliest line, whichever is first. */
+static int find_epoch_origin(struct xspace_reader *reader)
+{
+    int64_t origin_ns = (int64_t)reader->capture.start_epoch_ns;
+    if (origin_ns < EPOCH_THRESHOLD_NS)
+        origin_ns = INT64_MAX;
+    ARRAY_EACH (plane, &reader->planes) {
+        if (build_index(reader, plane))
+            return -1;
+        ARRAY_EACH (line, &plane->index.lines)
+            if (line->line.timestamp_ns >= EPOCH_THRESHOLD_NS)
+                origin_ns = LESSER(origin_ns, line->line.timestamp_ns);
+    }
+    reader->epoch_origin_ns = origin_ns;
+    return 0;
+}
+
+static int open_plane(void *context)
+{
+    struct xspace_reader *reader = context;
+    reader->next_line = reader->next_chunk = reader->chunks_end = 0;
+    if (build_index(reader, reader->plane))
+        return -1;
+    ARRAY_EACH (line, &reader->plane->index.lines) {
+        if (line->line.timestamp_ns < EPOCH_THRESHOLD_NS)
+            continue;
+        if (!reader->epoch_origin_ns && find_epoch_origin(reader))
+            return -1;
+        line->line.origin_ns = reader->epoch_origin_ns;
+    }
+    return 0;
+}
+
+static int next_piece(void *context, struct buffer *storage, struct piece *piece)
+{
+    struct xspace_reader *reader = context;
+    struct line_index *index = &reader->plane->index;
+    if (storage && reader->next_chunk < reader->chunks_end) {
+        piece->events = index->chunks.items[reader->next_chunk++];
+        return 1;
+    }
+    if (reader->next_line == index->lines.count)
+        return 0;
+    struct indexed_line *line = &index->lines.items[reader->next_line++];
+    reader->next_chunk = line->first_chunk;
+    reader->chunks_end = line->first_chunk + line->chunk_count;
+    piece->line = &line->line;
+    return 1;
+}
+
+static int dispatch_modules(struct xspace_reader *reader)
+{
+    bool were_loaded = reader->modules.modules.count;
+    if (!dispatch_wants_modules(reader->dispatch))
+        return 0;
+    ARRAY_EACH (outline, &reader->planes) {
+        struct xplane plane = {.kind = xplane_kind_of(outline->name, &(uint64_t){0})};
+        reader->plane = outline;
+        if (plane.kind == XPLANE_METADATA && !were_loaded && load_plane(reader, &plane))
+            return -1;
+    }
+    ARRAY_EACH (module, &reader->modules.modules)
+        if (dispatch_module(reader->dispatch, module))
+            return -1;
+    return 0;
+}
+
+static int read_space(struct xspace_reader *reader)
+{
+    static const struct feed feed = {load_plane, open_plane, next_piece};
+    struct dispatch *dispatch = reader->dispatch;
+    const struct input_options *options = dispatch->options;
+    if (outline_space(reader) || gather_planes(reader))
+        return -1;
+    ARRAY_EACH (plane, &reader->planes) {
+        reader->plane = plane;
+        if (preview_plane(reader))
+            return -1;
+    }
+    if (!reader->capture.host.size)
+        reader->capture.host = input_file_stem(dispatch->file->path);
+    if (dispatch_capture_begin(dispatch, &reader->capture))
+        return -1;
+    ARRAY_EACH (notice, &reader->notices) {
+        notice->host = dispatch->capture.host;
+        if (options->notice && options->notice(options->context, notice))
+            return -1;
+    }
+    ARRAY_EACH (plane, &reader->planes) {
+        reader->plane = plane;
+        if (dispatch_plane(dispatch, plane->name, &feed, reader))
+            return -1;
+    }
+    return dispatch_modules(reader) ? -1 : dispatch_capture_end(dispatch);
+}
+
+int xspace_read(struct dispatch *dispatch, struct extent file)
+{
+    struct xspace_reader reader = {.dispatch = dispatch, .window.file = file};
+    int result = read_space(&reader);
+    ARRAY_EACH (plane, &reader.planes) {
+        ARRAY_FREE(&plane->metadata);
+        line_index_free(&plane->index);
+    }
+    ARRAY_FREE(&reader.planes);
+    ARRAY_FREE(&reader.notices);
+    module_list_free(&reader.modules);
+    arena_free(&reader.names);
+    buffer_free(&reader.window.bytes);
+    buffer_free(&reader.text);
+    buffer_free(&reader.message);
+    return result;
+}

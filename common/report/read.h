@@ -1,0 +1,30 @@
+/* Reads a program's inputs: captures go to its visitor and saved rows to its row reader, while
+ * --tee, the profiler's warnings and progress are taken care of. */
+#pragma once
+
+#include "common/report/cli.h"
+
+struct row_reader {
+    /* The tables that it takes, ending with NULL. Text can only be the first of them. */
+    const struct table *const *tables;
+    bool takes_headerless; /* text without a header has the first table's default columns */
+    void *context;
+
+    /* `cells` has a cell for each column of the table, and is valid during the call. `present`
+     * tells which columns the input has at all. A failure is reported with the row's place. */
+    int (*row)(void *context, const struct table *table, const struct cell *cells,
+               column_set present);
+};
+
+struct reading {
+    struct xoutlet outlet;
+    const struct row_reader *rows; /* NULL refuses saved rows */
+    bool forwards_rows;            /* instead, rows in records go on to the report's stream */
+    bool will_read_again;          /* keeps what a pipe gives, for a second cli_read() */
+    bool is_again;                 /* this is that second reading */
+};
+
+MUST_CHECK int cli_read(struct cli *cli, const struct reading *reading);
+
+/* The same for --baseline. */
+MUST_CHECK int cli_read_baseline(struct cli *cli, const struct reading *reading);

@@ -1,0 +1,48 @@
+/* Rows for a person: aligned, in readable units, and fitted to the terminal's width.
+ * Initialise, measure rows, fit, then print. Printing is safe from many threads. */
+#pragma once
+
+#include "common/report/table.h"
+
+struct screen_column {
+    size_t index;
+    const struct column *column;
+    size_t natural_width, width; /* a width of 0 leaves it out */
+};
+
+struct screen {
+    const struct view *view;
+    size_t width;
+    bool has_color, has_unicode;
+
+    /* Optional: a picture of the row in exactly `width` cells, after the numbers. It takes the
+     * place of the bar of a COLUMN_BAR. */
+    void (*draw)(void *context, const struct screen *screen, const struct cell *cells, size_t width,
+                 struct buffer *out);
+    void *context;
+
+    /* private */
+    struct screen_column columns[TABLE_MAX_COLUMNS];
+    size_t column_count;
+    size_t bar_width, bar_position; /* the bar follows that many columns */
+};
+
+/* The width is $COLUMNS, else the terminal's, else 160. */
+void screen_init(struct screen *screen, const struct view *view, bool is_terminal);
+
+void screen_measure(struct screen *screen, const struct cell *cells, size_t indent_width);
+
+/* Drops empty columns, then those of the highest rank, and shares the rest out among the texts. */
+void screen_fit(struct screen *screen);
+
+void screen_print_header(const struct screen *screen, struct buffer *out);
+
+/* `indent` precedes the main column; `style` is for screen_style(), or NULL. */
+void screen_print_row(const struct screen *screen, const struct cell *cells, struct str indent,
+                      const char *style, struct buffer *out);
+
+/* Wraps text, which is already escaped, at the width. */
+void screen_print_note(const struct screen *screen, struct str text, struct buffer *out);
+
+/* An SGR code such as "1" for bold, or "" to end it; nothing unless colour is on. */
+void screen_style(const struct screen *screen, const char *code, struct buffer *out);
