@@ -8,10 +8,8 @@ enum { MAX_WINDOW_STEPS = 1 << 20, MAX_LISTED_NUMBERS = 32, FLOPS_PER_MULTIPLY_A
 const struct hlo_shape *hlo_operand_shape(const struct hlo_instruction *instruction, size_t index)
 {
     static const Hlo__Shape no_proto = HLO__SHAPE__INIT;
-    static const struct hlo_shape missing = {.proto = &no_proto,
-                                             .elements = HLO_UNKNOWN,
-                                             .array_bytes = HLO_UNKNOWN,
-                                             .shallow_bytes = HLO_UNKNOWN};
+    static const struct hlo_shape missing = {
+        .proto = &no_proto, .elements = HLO_UNKNOWN, .bytes = HLO_UNKNOWN};
     return index < instruction->operand_count ? instruction->operands[index]->shape : &missing;
 }
 
@@ -19,7 +17,7 @@ int64_t hlo_operand_bytes(const struct hlo_instruction *instruction)
 {
     int64_t bytes = 0;
     for (size_t i = 0; i < instruction->operand_count; i++)
-        bytes = hlo_sum(bytes, instruction->operands[i]->shape->shallow_bytes);
+        bytes = hlo_sum(bytes, instruction->operands[i]->shape->bytes);
     return bytes;
 }
 
@@ -151,7 +149,7 @@ struct hlo_cost hlo_triangular_solve_cost(const struct hlo_instruction *solve)
     const struct hlo_shape *a = hlo_operand_shape(solve, 0), *b = hlo_operand_shape(solve, 1);
     return (struct hlo_cost){
         hlo_product(FLOPS_PER_MULTIPLY_ADD, hlo_product(last_dimension(a), b->elements)),
-        hlo_sum(quotient(a->array_bytes, 2), hlo_product(b->array_bytes, 2))};
+        hlo_sum(quotient(a->bytes, 2), hlo_product(b->bytes, 2))};
 }
 
 /* What follows the first `key` in JSON text; empty if there is none. */
@@ -207,7 +205,7 @@ static int64_t result_bytes(const struct hlo_shape *shape)
     const struct hlo_shape *last =
         shape->member_count > 1 ? shape->members[shape->member_count - 1] : NULL;
     bool is_workspace = last && last->type->bits == 8 && last->proto->n_dimensions == 1;
-    return shape->array_bytes - (is_workspace && shape->array_bytes > 0 ? last->array_bytes : 0);
+    return shape->bytes - (is_workspace && shape->bytes > 0 ? last->bytes : 0);
 }
 
 struct hlo_cost hlo_custom_call_cost(const struct hlo_instruction *call,

@@ -11,6 +11,8 @@ struct hlo_cost_memo {
     int64_t parameter_read_bytes[];
 };
 
+enum { POINTER_BYTES = 8 };
+
 static const struct hlo_cost unknown = {HLO_UNKNOWN, HLO_UNKNOWN};
 
 static const struct hlo_cost_memo *memo_of(struct hlo_module *module,
@@ -26,7 +28,7 @@ static struct hlo_cost callee_cost(struct hlo_module *module, const struct hlo_i
 
 static int64_t bytes_of_operand(const struct hlo_instruction *instruction, size_t index)
 {
-    return hlo_operand_shape(instruction, index)->shallow_bytes;
+    return hlo_operand_shape(instruction, index)->bytes;
 }
 
 static struct hlo_cost add_costs(struct hlo_cost a, struct hlo_cost b)
@@ -57,7 +59,7 @@ static void add_read(struct hlo_module *module, struct reads *reads,
     } else if (value->last_user == user || (kind == HLO_DYNAMIC_UPDATE_SLICE && index == 0)) {
         bytes = 0; /* an update happens in place */
     } else if (kind == HLO_SLICE || (kind == HLO_DYNAMIC_SLICE && index == 0)) {
-        bytes = user->shape->shallow_bytes;
+        bytes = user->shape->bytes;
     } else if (kind == HLO_GET_TUPLE_ELEMENT) {
         bytes = reads[user - first].bytes;
     } else if (kind != HLO_BROADCAST) {
@@ -71,7 +73,7 @@ static void add_read(struct hlo_module *module, struct reads *reads,
 static int64_t written_bytes(const struct hlo_instruction *result)
 {
     return result->opcode->kind == HLO_DYNAMIC_UPDATE_SLICE ? bytes_of_operand(result, 1)
-                                                            : result->shape->array_bytes;
+                                                            : result->shape->bytes;
 }
 
 /* Only a fusion's results, its parameters and its constants other than scalars are in memory. */
@@ -95,7 +97,7 @@ static int64_t fused_bytes(struct hlo_module *module, const struct hlo_computati
             parameter_read_bytes[user->number] = reads[i].bytes;
             bytes = hlo_sum(bytes, reads[i].bytes);
         } else if (user->opcode->kind == HLO_CONSTANT && user->shape->elements > 1) {
-            bytes = hlo_sum(bytes, user->shape->array_bytes);
+            bytes = hlo_sum(bytes, user->shape->bytes);
         }
     }
     free(reads);
@@ -266,9 +268,8 @@ static struct hlo_cost cost_by_attributes(struct hlo_module *module,
 struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction *instruction)
 {
     const struct hlo_shape *result = instruction->shape, *input = hlo_operand_shape(instruction, 0);
-    int64_t operand_bytes = hlo_operand_bytes(instruction);
-    int64_t bytes = hlo_sum(operand_bytes, result->shallow_bytes);
-    int64_t copied_bytes = hlo_product(2, result->shallow_bytes);
+    int64_t bytes = hlo_sum(hlo_operand_bytes(instruction), result->bytes);
+    int64_t copied_bytes = hlo_product(2, result->bytes);
 
     switch (instruction->opcode->kind) {
     case HLO_CONSTANT:
@@ -283,11 +284,11 @@ struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction
     case HLO_TRANSCENDENTAL:
         return (struct hlo_cost){0, bytes};
     case HLO_TUPLE:
-        return (struct hlo_cost){0, result->shallow_bytes};
+        return (struct hlo_cost){0, (int64_t)result->member_count * POINTER_BYTES};
     case HLO_INFEED:
-        return (struct hlo_cost){0, result->array_bytes};
+        return (struct hlo_cost){0, result->bytes};
     case HLO_OUTFEED:
-        return (struct hlo_cost){0, input->array_bytes};
+        return (struct hlo_cost){0, input->bytes};
     case HLO_SLICE:
         return (struct hlo_cost){0, copied_bytes};
     case HLO_DYNAMIC_SLICE:
@@ -299,7 +300,7 @@ struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction
     case HLO_SCATTER:
         return scatter_cost(module, instruction);
     case HLO_ALL_REDUCE: /* as if between two devices */
-        return (struct hlo_cost){result->elements, hlo_sum(operand_bytes, result->array_bytes)};
+        return (struct hlo_cost){result->elements, bytes};
     case HLO_MAP:
         return (struct hlo_cost){
             hlo_product(callee_cost(module, instruction, 0).flops, result->elements), bytes};
@@ -318,7 +319,7 @@ struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction
     case HLO_CHOLESKY: {
         int64_t order = hlo_dimension(input, (int64_t)input->proto->n_dimensions - 1);
         int64_t cube = hlo_product(order, input->elements);
-        return (struct hlo_cost){cube < 0 ? cube : cube / 3, input->array_bytes};
+        return (struct hlo_cost){cube < 0 ? cube : cube / 3, input->bytes};
     }
     case HLO_TRIANGULAR_SOLVE:
         return hlo_triangular_solve_cost(instruction);

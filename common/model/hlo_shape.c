@@ -2,8 +2,6 @@
 
 #include "common/bytes/message.h"
 
-enum { POINTER_BYTES = 8 };
-
 static const struct hlo_type types[] = {
     [0] = {"invalid", HLO_TYPE_OTHER, 0, 0, 0, 0},
     [1] = {"pred", HLO_TYPE_PRED, 8, 0, 0, 0},
@@ -18,7 +16,7 @@ static const struct hlo_type types[] = {
     [10] = {"f16", HLO_TYPE_FLOAT, 16, 11, 5, 15},
     [11] = {"f32", HLO_TYPE_FLOAT, 32, 0, 0, 0},
     [12] = {"f64", HLO_TYPE_FLOAT, 64, 0, 0, 0},
-    [13] = {"tuple", HLO_TYPE_TUPLE, 0, 0, 0, 0},
+    [13] = {"", HLO_TYPE_TUPLE, 0, 0, 0, 0},
     [14] = {"opaque", HLO_TYPE_OTHER, 64, 0, 0, 0},
     [15] = {"c64", HLO_TYPE_COMPLEX, 64, 0, 0, 0},
     [16] = {"bf16", HLO_TYPE_FLOAT, 16, 13, 8, 127},
@@ -61,8 +59,7 @@ static void measure_array(struct hlo_shape *shape)
                                ? proto->layout->element_bits
                                : (shape->type->bits + 7) / 8 * 8;
     int64_t bits = hlo_sum(hlo_product(shape->elements, element_bits), 7);
-    shape->array_bytes = bits < 0 || shape->type == types ? HLO_UNKNOWN : bits / 8;
-    shape->shallow_bytes = shape->array_bytes;
+    shape->bytes = bits < 0 || shape->type == types ? HLO_UNKNOWN : bits / 8;
 }
 
 static const struct hlo_shape *too_deep(void)
@@ -97,8 +94,7 @@ static const struct hlo_shape *decode(struct dict *shapes, struct str bytes, uns
             shape.members[shape.member_count++] = member;
             shape.depth = GREATER(shape.depth, member->depth + 1);
             shape.elements = hlo_sum(shape.elements, member->elements);
-            shape.array_bytes = hlo_sum(shape.array_bytes, member->array_bytes);
-            shape.shallow_bytes += POINTER_BYTES;
+            shape.bytes = hlo_sum(shape.bytes, member->bytes);
         }
     } else {
         measure_array(&shape);

@@ -47,10 +47,9 @@ struct hlo_shape {
     const Hlo__Shape *proto;
     const struct hlo_shape **members; /* of a tuple */
     size_t member_count;
-    unsigned depth;        /* of the tuples in it */
-    int64_t elements;      /* of all arrays in it */
-    int64_t array_bytes;   /* of all arrays in it, without the padding of tiles */
-    int64_t shallow_bytes; /* an array's bytes, but only the table of pointers of a tuple */
+    unsigned depth;   /* of the tuples in it */
+    int64_t elements; /* of all arrays in it */
+    int64_t bytes;    /* of all arrays in it, without the padding of tiles */
 };
 
 /* `shapes` starts as DICT(struct hlo_shape) and owns the result. Equal bytes give one pointer. */
