@@ -16,8 +16,10 @@ const struct hlo_shape *hlo_operand_shape(const struct hlo_instruction *instruct
 int64_t hlo_operand_bytes(const struct hlo_instruction *instruction)
 {
     int64_t bytes = 0;
-    for (size_t i = 0; i < instruction->operand_count; i++)
-        bytes = hlo_sum(bytes, instruction->operands[i]->shape->bytes);
+    for (size_t i = 0; i < instruction->operand_count; i++) {
+        const struct hlo_shape *shape = instruction->operands[i]->shape;
+        bytes = hlo_sum(bytes, shape->member_count ? hlo_pointer_bytes(shape) : shape->bytes);
+    }
     return bytes;
 }
 

@@ -5,6 +5,8 @@
 
 /* A missing operand has a shape in which everything is unknown. */
 const struct hlo_shape *hlo_operand_shape(const struct hlo_instruction *instruction, size_t index);
+
+/* An operand that is a tuple counts only as its pointers. */
 int64_t hlo_operand_bytes(const struct hlo_instruction *instruction);
 
 int64_t hlo_dot_flops(const struct hlo_instruction *dot, const Hlo__Instruction *proto);

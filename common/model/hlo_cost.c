@@ -11,8 +11,6 @@ struct hlo_cost_memo {
     int64_t parameter_read_bytes[];
 };
 
-enum { POINTER_BYTES = 8 };
-
 static const struct hlo_cost unknown = {HLO_UNKNOWN, HLO_UNKNOWN};
 
 static const struct hlo_cost_memo *memo_of(struct hlo_module *module,
@@ -89,6 +87,8 @@ static int64_t fused_bytes(struct hlo_module *module, const struct hlo_computati
     struct reads *reads = memory_zeroed(computation->instruction_count, sizeof *reads);
     if (!reads)
         return HLO_UNKNOWN;
+    /* The nested fusions of a Triton product may just pass a parameter on. */
+    reads[root - computation->instructions] = (struct reads){root->shape->bytes, true, NULL};
     for (size_t i = computation->instruction_count; i--;) {
         const struct hlo_instruction *user = &computation->instructions[i];
         for (size_t operand = 0; operand < user->operand_count; operand++)
@@ -284,7 +284,7 @@ struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction
     case HLO_TRANSCENDENTAL:
         return (struct hlo_cost){0, bytes};
     case HLO_TUPLE:
-        return (struct hlo_cost){0, (int64_t)result->member_count * POINTER_BYTES};
+        return (struct hlo_cost){0, hlo_pointer_bytes(result)};
     case HLO_INFEED:
         return (struct hlo_cost){0, result->bytes};
     case HLO_OUTFEED:

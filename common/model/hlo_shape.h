@@ -66,3 +66,9 @@ static inline const struct hlo_shape *hlo_first_member(const struct hlo_shape *s
 {
     return shape->member_count ? shape->members[0] : shape;
 }
+
+/* The size of the table that points to a tuple's members. */
+static inline int64_t hlo_pointer_bytes(const struct hlo_shape *tuple)
+{
+    return 8 * (int64_t)tuple->member_count;
+}
