@@ -52,8 +52,9 @@ void *dict_find(const struct dict *dict, struct str key)
     return number ? dict->values.items[number - 1] : NULL;
 }
 
-void *dict_put_hashed(struct dict *dict, struct str key, uint64_t hash, bool *added)
+void *dict_put(struct dict *dict, struct str key, bool *added)
 {
+    uint64_t hash = hash_bytes(key);
     if (dict->values.count >= dict->slot_count / 2 && !grow(dict))
         return NULL;
     struct dict_slot *slot = probe(dict, key, (uint32_t)hash);
@@ -69,11 +70,6 @@ void *dict_put_hashed(struct dict *dict, struct str key, uint64_t hash, bool *ad
     *entry = (struct str){key.size ? memcpy(copy, key.data, key.size) : copy, key.size};
     *slot = (struct dict_slot){(uint32_t)hash, (uint32_t)dict->values.count};
     return entry + 1;
-}
-
-void *dict_put(struct dict *dict, struct str key, bool *added)
-{
-    return dict_put_hashed(dict, key, hash_bytes(key), added);
 }
 
 void dict_free(struct dict *dict)

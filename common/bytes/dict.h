@@ -29,7 +29,6 @@ void *dict_find(const struct dict *dict, struct str key);
 
 /* The key's value, zeroed if it is new; NULL if memory ran out. `added` may be NULL. */
 void *dict_put(struct dict *dict, struct str key, bool *added);
-void *dict_put_hashed(struct dict *dict, struct str key, uint64_t hash, bool *added);
 
 /* The dictionary's own NUL-terminated copy of a value's key. */
 static inline const struct str *dict_key(const void *value)

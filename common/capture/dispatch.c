@@ -70,6 +70,7 @@ static void complete_line(struct dispatch *dispatch, struct xline *line)
     line->plane = dispatch->plane;
     line->index = last ? last->index + 1 : 0;
     line->continues = last && last->id == line->id && str_equal(last->name, line->name);
+    line->timeline = line->continues ? last->timeline : line->index;
     line->kind = xline_kind_of(line->plane->kind, line->id, line->name);
     line->start_ps = ((int128)line->timestamp_ns - line->origin_ns) * 1000;
     if (!line->display_id)

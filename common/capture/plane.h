@@ -105,8 +105,9 @@ const struct xevent_metadata *xchildren_next(const struct xplane *plane,
 
 struct xline {
     const struct xplane *plane;
-    size_t index;   /* in the plane */
-    bool continues; /* it has the previous line's id and name, and shares that timeline */
+    size_t index;    /* in the plane */
+    size_t timeline; /* the index of the first line with its id and name */
+    bool continues;  /* it has the previous line's id and name, and shares that timeline */
     enum xline_kind kind;
     int64_t id, display_id;        /* the display id is the id if it has none */
     struct str name, display_name; /* likewise */

@@ -24,5 +24,10 @@ MUST_CHECK int stream_write_header(struct sink *sink);
 MUST_CHECK int stream_write_notice(struct sink *sink, const struct xnotice *notice);
 MUST_CHECK int stream_write_end(struct sink *sink);
 
-/* Writes what it visits to the sink that is its context. */
+struct stream_output {
+    struct sink *sink;
+    bool has_events;
+};
+
+/* Writes what it visits; its context is a struct stream_output. */
 extern const struct xvisitor stream_writer;

@@ -47,7 +47,12 @@ int stream_write_end(struct sink *sink)
     return write_record(sink, RECORD(END, end, &end));
 }
 
-static int write_capture(void *sink, const struct xcapture *capture)
+static struct sink *sink_of(void *output)
+{
+    return ((struct stream_output *)output)->sink;
+}
+
+static int write_capture(void *output, const struct xcapture *capture)
 {
     XspaceTools__Capture message = XSPACE_TOOLS__CAPTURE__INIT;
     struct arena arena = {0};
@@ -65,17 +70,17 @@ static int write_capture(void *sink, const struct xcapture *capture)
         windows[i].end_ps = capture->windows[i].end_ps;
         message.windows[message.n_windows++] = &windows[i];
     }
-    int result = write_record(sink, RECORD(CAPTURE, capture, &message));
+    int result = write_record(sink_of(output), RECORD(CAPTURE, capture, &message));
     arena_free(&arena);
     return result;
 }
 
-static int write_plane(void *sink, const struct xplane *plane)
+static int write_plane(void *output, const struct xplane *plane)
 {
-    return write_body(sink, TAG_RECORD_PLANE, extent_of(plane->message));
+    return write_body(sink_of(output), TAG_RECORD_PLANE, extent_of(plane->message));
 }
 
-static int write_line(void *sink, const struct xline *line)
+static int write_line(void *output, const struct xline *line)
 {
     XspaceTools__Line message = XSPACE_TOOLS__LINE__INIT;
     message.id = line->id;
@@ -87,23 +92,24 @@ static int write_line(void *sink, const struct xline *line)
         message.display_id = line->display_id;
     if (!str_equal(line->display_name, line->name))
         message.display_name = bytes_of_str(line->display_name);
-    return write_record(sink, RECORD(LINE, line, &message));
+    return write_record(sink_of(output), RECORD(LINE, line, &message));
 }
 
-static int write_events(void *sink, struct xchunk *chunk)
+static int write_events(void *output, struct xchunk *chunk)
 {
-    return chunk->bytes.size ? write_body(sink, TAG_RECORD_EVENTS, chunk->bytes) : 0;
+    ((struct stream_output *)output)->has_events |= chunk->bytes.size > 0;
+    return chunk->bytes.size ? write_body(sink_of(output), TAG_RECORD_EVENTS, chunk->bytes) : 0;
 }
 
-static int write_module(void *sink, const struct xcapture *capture, const struct xmodule *module)
+static int write_module(void *output, const struct xcapture *capture, const struct xmodule *module)
 {
     XspaceTools__Module message = XSPACE_TOOLS__MODULE__INIT;
     (void)capture;
     message.program_id = module->program_id;
     message.name = bytes_of_str(module->name);
-    if (write_record(sink, RECORD(MODULE, module, &message)))
+    if (write_record(sink_of(output), RECORD(MODULE, module, &message)))
         return -1;
-    return write_body(sink, TAG_RECORD_HLO_PROTO, module->proto);
+    return write_body(sink_of(output), TAG_RECORD_HLO_PROTO, module->proto);
 }
 
 const struct xvisitor stream_writer = {

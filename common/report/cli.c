@@ -36,7 +36,7 @@ const struct cli_option cli_compare_options[] = {
     {0},
 };
 
-const struct cli_format *cli_format_at(const struct program *program, unsigned format)
+const struct cli_format *cli_format_at(const struct program_info *program, unsigned format)
 {
     static const struct cli_format common[FORMAT_CUSTOM] = {
         [FORMAT_TSV] = {"tsv", ".tsv", false, "tab-separated values"},
@@ -209,7 +209,8 @@ static int check_outputs(struct cli *cli)
     return report_path && cli->chosen_format < 0 ? choose_format_by_extension(cli, report_path) : 0;
 }
 
-int cli_parse(struct cli *cli, const struct program *program, void *context, int argc, char **argv)
+int cli_parse(struct cli *cli, const struct program_info *program, void *context, int argc,
+              char **argv)
 {
     cpu_set_t cores;
     *cli = (struct cli){.program = program, .chosen_format = -1, .threads = DEFAULT_MAX_THREADS};

@@ -26,7 +26,7 @@ struct cli_format {
     const char *help;
 };
 
-struct program {
+struct program_info {
     const char *name, *summary;
     const struct cli_option *options;
     int (*take_option)(void *context, int key, const char *argument);
@@ -36,7 +36,7 @@ struct program {
 };
 
 struct cli {
-    const struct program *program;
+    const struct program_info *program;
     struct input input;
 
     const char *output_path, *tee_path, *columns, *sort, *baseline_path;
@@ -57,8 +57,8 @@ struct cli {
 };
 
 /* Fails with STATUS_OK after --help and --version. cli_finish() is needed in any case. */
-MUST_CHECK int cli_parse(struct cli *cli, const struct program *program, void *context, int argc,
-                         char **argv);
+MUST_CHECK int cli_parse(struct cli *cli, const struct program_info *program, void *context,
+                         int argc, char **argv);
 
 /* Opens the outputs. Unless the user chose a format, a terminal gets a table and all else
  * `piped_format`. */
@@ -82,6 +82,6 @@ int cli_finish(struct cli *cli, int result);
 
 /* The parts of this folder that serve cli.c. */
 extern const struct cli_option cli_common_options[], cli_compare_options[];
-const struct cli_format *cli_format_at(const struct program *program,
+const struct cli_format *cli_format_at(const struct program_info *program,
                                        unsigned format); /* or NULL */
-MUST_CHECK int cli_print_help(const struct program *program, struct sink *out);
+MUST_CHECK int cli_print_help(const struct program_info *program, struct sink *out);

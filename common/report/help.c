@@ -37,7 +37,7 @@ static void print_item(struct buffer *out, const char *name, const char *mark, c
     print_explanation(out, start, help);
 }
 
-int cli_print_help(const struct program *program, struct sink *sink)
+int cli_print_help(const struct program_info *program, struct sink *sink)
 {
     struct buffer *out = &sink->pending;
     const struct cli_format *format;

@@ -62,7 +62,9 @@ static int take_notice(void *context, const struct xnotice *notice)
     bool is_new;
     if (!dict_put(&cli->shown_notices, STR_OF(key), &is_new))
         return -1;
-    if (is_new && !notice->shown)
+    if (intake->reading->notice && intake->reading->notice(intake->reading->outlet.context, notice))
+        return -1;
+    if (is_new && !notice->shown && !intake->reading->hides_notices)
         cli_remark(cli, "%.*s: profiler %s: %.*s", STR_ARG(notice->host),
                    notice->is_error ? "error" : "warning", (int)LESSER(notice->text.size, 2000),
                    notice->text.data);
@@ -240,7 +242,8 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
                           (cli->out.outlasts_reader || !(cli->out.is_terminal || cli->out.is_pipe));
     struct input_options options = {
         .outlet = reading->outlet,
-        .tee = {intake.tee ? &stream_writer : NULL, intake.tee, NULL},
+        .tee = {intake.tee ? &stream_writer : NULL, &(struct stream_output){.sink = intake.tee},
+                NULL},
         .threads = cli->threads,
         .will_read_again = reading->will_read_again,
         .context = &intake,

@@ -22,6 +22,10 @@ struct reading {
     bool forwards_rows;            /* instead, rows in records go on to the report's stream */
     bool will_read_again;          /* keeps what a pipe gives, for a second cli_read() */
     bool is_again;                 /* this is that second reading */
+
+    /* Optional, with the outlet's context. A capture's notices follow its capture_begin. */
+    int (*notice)(void *context, const struct xnotice *notice);
+    bool hides_notices; /* the report shows them itself */
 };
 
 MUST_CHECK int cli_read(struct cli *cli, const struct reading *reading);

@@ -235,6 +235,14 @@ int report_write(struct cli *cli, const struct report *report)
     return write_view(cli, &cli->view, report);
 }
 
+int report_write_nothing(struct cli *cli)
+{
+    struct failure reason = *failure();
+    if (cli->format >= FORMAT_CUSTOM || !report_write(cli, &(struct report){0}))
+        *failure() = reason;
+    return -1;
+}
+
 int report_write_state(struct cli *cli, const struct table *table, const struct report *report)
 {
     struct view view;

@@ -30,6 +30,9 @@ struct report {
 /* Writes the rows as cli_choose() has set. */
 MUST_CHECK int report_write(struct cli *cli, const struct report *report);
 
+/* Writes the header alone, and passes on the failure that says why. */
+MUST_CHECK int report_write_nothing(struct cli *cli);
+
 /* Writes the rows of a state table, if cli_keeps_state(). Call it before report_write(). */
 MUST_CHECK int report_write_state(struct cli *cli, const struct table *table,
                                   const struct report *report);

@@ -115,7 +115,8 @@ static unsigned rank_of(const struct screen *screen, const struct screen_column 
 static void show_column(struct screen *screen, struct screen_column *shown)
 {
     size_t enough = is_main(shown) ? GREATER(screen->width * 2 / 5, TEXT_WIDTH) : TEXT_WIDTH;
-    if (!shown->natural_width && rank_of(screen, shown) > 1)
+    if (shown->column->flags & COLUMN_PROSE ||
+        (!shown->natural_width && rank_of(screen, shown) > 1))
         return;
     shown->natural_width = GREATER(shown->natural_width, heading_of(shown).size);
     shown->width = is_text(shown) ? LESSER(shown->natural_width, enough) : shown->natural_width;
@@ -256,18 +257,14 @@ void screen_print_header(const struct screen *screen, struct buffer *out)
     print_line(screen, NULL, STR(""), "1", out);
 }
 
-void screen_print_row(const struct screen *screen, const struct cell *cells, struct str indent,
-                      const char *style, struct buffer *out)
-{
-    print_line(screen, cells, indent, style, out);
-}
-
-void screen_print_note(const struct screen *screen, struct str text, struct buffer *out)
+static void print_wrapped(const struct screen *screen, struct str text, size_t margin,
+                          struct buffer *out)
 {
     for (struct str paragraph; text.size && str_split(&text, '\n', &paragraph);) {
         /* A legend that sets colours is laid out by its writer. */
-        size_t width =
-            str_contains(paragraph, "\033") ? SIZE_MAX : GREATER(screen->width, NARROWEST);
+        size_t width = str_contains(paragraph, "\033")
+                           ? SIZE_MAX
+                           : GREATER(screen->width, NARROWEST + margin) - margin;
         do {
             struct str rest = paragraph;
             take_width(&rest, width);
@@ -275,8 +272,30 @@ void screen_print_note(const struct screen *screen, struct str text, struct buff
             if (rest.size && str_contains(line, " "))
                 line.size -= str_last_part(line, " ").size;
             paragraph = str_after(paragraph, line.size);
+            pad(out, margin);
             buffer_add(out, str_head(line, line.size - str_ends(line, " ")));
             buffer_char(out, '\n');
         } while (paragraph.size);
+    }
+}
+
+void screen_print_note(const struct screen *screen, struct str text, struct buffer *out)
+{
+    print_wrapped(screen, text, 0, out);
+}
+
+void screen_print_row(const struct screen *screen, const struct cell *cells, struct str indent,
+                      const char *style, struct buffer *out)
+{
+    print_line(screen, cells, indent, style, out);
+    for (const struct screen_column *shown = screen->columns;
+         shown < screen->columns + screen->column_count; shown++) {
+        if (!(shown->column->flags & COLUMN_PROSE) || !cells[shown->index].kind)
+            continue;
+        struct buffer text = {0};
+        buffer_printf(&text, "%s: ", shown->column->name);
+        units_print_cell(&text, shown->column, &cells[shown->index]);
+        print_wrapped(screen, buffer_view(&text), 2 * GAP, out);
+        buffer_free(&text);
     }
 }

@@ -21,9 +21,10 @@ struct screen {
                  struct buffer *out);
     void *context;
 
-    /* private */
     struct screen_column columns[TABLE_MAX_COLUMNS];
     size_t column_count;
+
+    /* private */
     size_t bar_width, bar_position; /* the bar follows that many columns */
 };
 

@@ -64,17 +64,24 @@ static void add_column(struct view *view, size_t column)
         view->columns[view->column_count++] = (unsigned char)column;
 }
 
-bool column_sorts_upwards(const struct column *column)
+static bool column_sorts_upwards(const struct column *column)
 {
     return column->type == COLUMN_TEXT || column->type == COLUMN_NUMBER ||
            column->type == COLUMN_INSTANT;
 }
 
+struct str sort_option_column(struct str sort, bool *upwards, bool *downwards)
+{
+    *upwards = str_ends(sort, ":asc");
+    *downwards = str_ends(sort, ":desc");
+    sort.size -= *upwards ? strlen(":asc") : *downwards ? strlen(":desc") : 0;
+    return sort;
+}
+
 static int choose_sort(struct view *view, struct str sort)
 {
-    bool up = str_ends(sort, ":asc"), down = str_ends(sort, ":desc");
-    sort.size -= up ? strlen(":asc") : down ? strlen(":desc") : 0;
-    view->sort_column = find_column(view->table, sort, "--sort");
+    bool up, down;
+    view->sort_column = find_column(view->table, sort_option_column(sort, &up, &down), "--sort");
     if (view->sort_column < 0)
         return -1;
     view->sorts_upwards =

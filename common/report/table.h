@@ -26,7 +26,8 @@ enum column_flag {
     COLUMN_BAR = 1 << 3,    /* a percentage that a terminal also draws */
     COLUMN_CHANGE = 1 << 4, /* a terminal shows its sign */
     COLUMN_MAIN = 1 << 5,   /* the text that a terminal gives most room, and indents as a tree */
-    COLUMN_TAIL = 1 << 6,   /* a path: a terminal cuts its start, not its end */
+    COLUMN_PROSE = 1 << 6,  /* a sentence: a terminal wraps it below the row */
+    COLUMN_TAIL = 1 << 7,   /* a path: a terminal cuts its start, not its end */
 };
 
 struct column {
@@ -143,5 +144,8 @@ struct view {
 /* `columns` and `sort` are the options' text, or NULL. */
 MUST_CHECK int view_choose(struct view *view, const struct table *table, unsigned format,
                            column_set defaults, const char *columns, const char *sort);
+
+/* The column that a value of --sort names, without its direction. */
+struct str sort_option_column(struct str sort, bool *upwards, bool *downwards);
+
 bool view_uses(const struct view *view, size_t column);
-bool column_sorts_upwards(const struct column *column);

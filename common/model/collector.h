@@ -1,0 +1,79 @@
+/* The visitor that turns events into op rows, for xkernels, xopprof and xhlo. */
+#pragma once
+
+#include "common/capture/visitor.h"
+#include "common/model/program.h"
+#include "common/model/timeline.h"
+
+enum op_choice {
+    OPS_KERNELS,    /* kernels and TPU ops; host ops in a capture without device planes */
+    OPS_EVERYTHING, /* likewise, with copies and all else that kept a device busy */
+    OPS_DEVICE,     /* kernels and TPU ops only */
+    OPS_HOST,
+    OPS_COPIES,
+};
+
+struct collector_options {
+    enum op_choice choice;
+    bool wants_percentiles, wants_runs, wants_idle, wants_fused;
+
+    /* All optional. `program` is called at a capture's end for each program that has ops or a
+     * module there, with its `pending` ops joined; `module` is called before that. */
+    void *context;
+    void (*remark)(void *context, const char *text);
+    int (*module)(void *context, const struct xcapture *capture, const struct xmodule *module);
+    int (*program)(void *context, const struct xcapture *capture, const struct program *program);
+};
+
+/* Events with the same name and the same descriptive stats, which are looked into only once. */
+struct site {
+    struct op *op; /* NULL if such events are not collected */
+    struct op_table *table;
+    struct site_costs *costs; /* may be NULL */
+    uint32_t item;            /* on the timeline */
+    bool uses_tensor_core, is_copy;
+};
+
+struct site_costs {
+    int128 executions;
+    int64_t flops, bytes, memory_bytes; /* of one */
+};
+
+struct collector {
+    struct collector_options options;
+    struct op_profile *profile;
+    bool saw_capture, saw_device; /* for explaining an empty result */
+
+    /* The rest is private. Of the current capture: */
+    const struct xcapture *capture;
+    interned host;
+    bool takes_host_ops, has_ops, has_unknown_idle;
+    struct programs programs;
+    struct timeline timeline;
+    struct op_totals totals;
+    int128 markers, device_steps, most_device_steps;
+
+    /* Of the current plane: */
+    const struct xplane *plane;
+    struct device_info *device;
+    bool looks_for_markers, looks_for_thunks, times_ops;
+    bool *is_host_op;         /* for each event metadata */
+    struct site **last_sites; /* likewise */
+    struct dict sites;
+    struct dict step_groups;
+    int128 aggregated_ps;
+};
+
+/* Pass `&collector_visitor` and the collector to cli_read(). The profile's tables must be set. */
+extern const struct xvisitor collector_visitor;
+
+void collector_init(struct collector *collector, struct op_profile *profile,
+                    const struct collector_options *options);
+void collector_free(struct collector *collector);
+
+/* Says why no op was found and what to do, as a failure with STATUS_NOTHING. */
+MUST_CHECK int collector_fail_empty(const struct collector *collector);
+
+/* Decides what the event is, and fills in its site. For collector.c. */
+MUST_CHECK int site_identify(struct collector *collector, const struct xevent *event,
+                             struct site *site);

@@ -1,0 +1,246 @@
+#include "common/model/program.h"
+
+#include <inttypes.h>
+
+static struct program *new_program(struct programs *programs, const uint64_t *id)
+{
+    struct program *program = arena_alloc(&programs->arena, 1, sizeof *program);
+    if (!program || ARRAY_ADD(&programs->all, program))
+        return NULL;
+    program->has_id = id;
+    program->id = id ? *id : 0;
+    program->runs_by_device = DICT(int128);
+    return program;
+}
+
+/* Processes that share a capture count their programs separately, so an id may have two names. */
+struct program *programs_get(struct programs *programs, const uint64_t *id, struct str name)
+{
+    if (!id && !name.size)
+        return &programs->strays;
+    programs->by_id.value_bytes = programs->by_name.value_bytes = sizeof(struct program *);
+    struct program **link = id ? dict_put(&programs->by_id, STR_OF(*id), NULL)
+                               : dict_put(&programs->by_name, name, NULL);
+    if (!link)
+        return NULL;
+    while (*link && (*link)->name && name.size && !str_equal(*(*link)->name, name))
+        link = &(*link)->next_of_id;
+    if (!*link)
+        *link = new_program(programs, id);
+    if (*link && !(*link)->name)
+        (*link)->name = intern(&programs->profile->names, name);
+    return *link;
+}
+
+struct pending_op *program_put(struct program *program, const struct op *like,
+                               const struct device_info *device)
+{
+    program->pending.ops.value_bytes = sizeof(struct pending_op);
+    program->pending.key = OP_IDENTITY | OP_BIT(OP_DEVICE);
+    struct pending_op *pending = (struct pending_op *)op_table_put(&program->pending, like);
+    if (pending && !pending->device) {
+        pending->device = device;
+        pending->may_repeat = true;
+        pending->flops = pending->bytes = UNKNOWN;
+    }
+    return pending;
+}
+
+/* The ops of one program, in an order that puts each instruction's slowest kernel first. */
+typedef ARRAY(struct pending_op *) op_list;
+
+static interned instruction_of(const struct pending_op *pending)
+{
+    return pending->instruction ? pending->instruction : pending->op.fields[OP_HLO_OP];
+}
+
+static bool same_instruction(const struct pending_op *a, const struct pending_op *b)
+{
+    return a->device == b->device && instruction_of(a) && instruction_of(a) == instruction_of(b);
+}
+
+static int compare_ops(const void *first, const void *second)
+{
+    const struct pending_op *a = *(struct pending_op *const *)first,
+                            *b = *(struct pending_op *const *)second;
+    int order = interned_compare(a->device->name, b->device->name);
+    order = order ? order : interned_compare(instruction_of(a), instruction_of(b));
+    order = order ? order : COMPARE(a->is_copy, b->is_copy);
+    order = order ? order : COMPARE(b->op.total_ps, a->op.total_ps);
+    return order ? order : op_compare_fields(&a->op, &b->op);
+}
+
+/* The commonest count among the instructions that run once per run; the edges of a capture cut
+ * some short. Without any known to do so, the lowest count. */
+static int128 count_runs(struct pending_op *const *ops, size_t count)
+{
+    struct dict votes = DICT(size_t);
+    int128 lowest = ops[0]->op.count, commonest = 0;
+    size_t most_votes = 0;
+    for (size_t i = 0; i < count; i++) {
+        int128 executions = ops[i]->op.count;
+        if (i && same_instruction(ops[i - 1], ops[i]))
+            continue;
+        lowest = LESSER(lowest, executions);
+        size_t *voted = ops[i]->may_repeat ? NULL : dict_put(&votes, STR_OF(executions), NULL);
+        if (voted && (++*voted > most_votes || (*voted == most_votes && executions < commonest))) {
+            most_votes = *voted;
+            commonest = executions;
+        }
+    }
+    dict_free(&votes);
+    return most_votes ? commonest : lowest;
+}
+
+static int add_fused(struct programs *programs, const struct pending_op *fusion, int128 executions)
+{
+    for (size_t i = 0; i < fusion->fused_count; i++) {
+        const struct fused_part *part = &fusion->fused[i];
+        struct op_costs costs =
+            op_costs_of(executions, part->flops, part->bytes, UNKNOWN, (struct peaks){0});
+        struct op op = {.count = executions, .tensor_core_ps = UNKNOWN, .costs = &costs};
+        op.fields[OP_NAME] = part->name;
+        op.fields[OP_OP_NAME] = part->op_name;
+        op.fields[OP_CATEGORY] = part->category;
+        op.fields[OP_SOURCE] = part->source;
+        op.fields[OP_HLO_OP] = fusion->op.fields[OP_HLO_OP];
+        op.fields[OP_PROGRAM] = fusion->op.fields[OP_PROGRAM];
+        if (op_table_merge(&programs->profile->fused, &op))
+            return -1;
+    }
+    return 0;
+}
+
+/* An instruction's costs go to its slowest kernel, once per execution; its others get 0. What a
+ * TPU recorded stands, and what a GPU recorded stands where the instruction has no cost. */
+static int finish_op(struct programs *programs, const struct pending_op *pending, int128 executions)
+{
+    struct op op = pending->op;
+    struct peaks peaks = pending->device->peaks;
+    if (pending->input_bits == 8 || pending->input_bits == 4)
+        peaks.flops_per_s *= 16.0 / pending->input_bits;
+    struct op_costs costs =
+        op_costs_of(executions, pending->flops, pending->bytes, pending->bytes, peaks);
+    if (op.costs && op.costs->flops != UNKNOWN &&
+        !(pending->device->is_gpu && pending->flops > 0)) {
+        costs.flops = op.costs->flops;
+        costs.flops_peak_fs = op.costs->flops_peak_fs;
+    }
+    if (op.costs && op.costs->bytes != UNKNOWN &&
+        !(pending->device->is_gpu && pending->bytes > 0)) {
+        costs.bytes = op.costs->bytes;
+        costs.memory_bytes = op.costs->memory_bytes;
+        costs.bytes_peak_fs = op.costs->bytes_peak_fs;
+    }
+    if (!(pending->is_copy && programs->keeps_copy_sizes) &&
+        (costs.flops != UNKNOWN || costs.bytes != UNKNOWN))
+        op.costs = &costs;
+    if (executions && add_fused(programs, pending, executions))
+        return -1;
+    return op_table_merge(&programs->profile->ops, &op);
+}
+
+static int finish_device(struct programs *programs, struct program *program,
+                         struct pending_op *const *ops, size_t count)
+{
+    const struct device_info *device = ops[0]->device;
+    const int128 *listed_runs = dict_find(&program->runs_by_device, STR_OF(device));
+    int128 runs = listed_runs ? *listed_runs : count_runs(ops, count);
+    int cpu_devices = GREATER(__builtin_popcountll(program->cpu_devices), 1);
+    program->runs = GREATER(program->runs, (runs + cpu_devices - 1) / cpu_devices);
+    for (size_t i = 0; i < count; i++) {
+        int128 executions = ops[i]->op.count;
+        if (device->is_gpu && i && same_instruction(ops[i - 1], ops[i]))
+            executions = 0;
+        else if (device->is_gpu && !ops[i]->may_repeat && executions >= 2 * runs)
+            executions = runs; /* it launches one kernel several times */
+        ops[i]->op.fields[OP_PROGRAM] = program->label;
+        program->self_ps += ops[i]->op.self_ps;
+        if (finish_op(programs, ops[i], executions))
+            return -1;
+    }
+    return 0;
+}
+
+static void undo_join(struct pending_op *pending)
+{
+    if (pending->instruction)
+        memcpy(pending->op.fields, pending->recorded, sizeof pending->recorded);
+    pending->instruction = NULL;
+    pending->flops = pending->bytes = UNKNOWN;
+    pending->fused_count = 0;
+}
+
+static int finish_program(struct programs *programs, struct program *program, op_list *ops)
+{
+    struct buffer label = {0};
+    program->has_id &= program->namesakes < 2;
+    buffer_add(&label, program->name || !program->has_id ? text_of(program->name) : STR("unknown"));
+    if (program->has_id)
+        buffer_printf(&label, "(%" PRIu64 ")", program->id);
+    program->label = intern(&programs->profile->names, buffer_view(&label));
+    buffer_free(&label);
+
+    ops->count = 0;
+    DICT_EACH (struct pending_op, pending, &program->pending.ops) {
+        if (program->namesakes > 1 || !program->has_proto)
+            undo_join(pending);
+        if (ARRAY_ADD(ops, pending))
+            return -1;
+    }
+    ARRAY_SORT(ops, compare_ops);
+    for (size_t first = 0, end = 0; first < ops->count; first = end) {
+        while (end < ops->count && ops->items[end]->device == ops->items[first]->device)
+            end++;
+        if (finish_device(programs, program, ops->items + first, end - first))
+            return -1;
+    }
+    return 0;
+}
+
+/* A name that one module has could as well be from a program whose module is missing. */
+static int place_strays(struct programs *programs)
+{
+    bool lacks_proto = false;
+    ARRAY_EACH (program, &programs->all)
+        lacks_proto |= !(*program)->has_proto;
+    DICT_EACH (struct pending_op, stray, &programs->strays.pending.ops) {
+        if (stray->found_count != 1 || lacks_proto) {
+            undo_join(stray);
+            if (op_table_merge(&programs->profile->ops, &stray->op))
+                return -1;
+            continue;
+        }
+        /* The same kernel may have run with its program named, so this one needs its own key. */
+        const struct op distinct = {.fields[OP_PROGRAM] = dict_key(stray)};
+        struct pending_op *placed = program_put(stray->found_in, &distinct, stray->device);
+        if (!placed)
+            return -1;
+        *placed = *stray;
+        stray->op.histogram = NULL;
+    }
+    return 0;
+}
+
+int programs_finish(struct programs *programs)
+{
+    op_list ops = {0};
+    int result = place_strays(programs);
+    for (size_t i = 0; i < programs->all.count && !result; i++)
+        result = finish_program(programs, programs->all.items[i], &ops);
+    ARRAY_FREE(&ops);
+    return result;
+}
+
+void programs_clear(struct programs *programs)
+{
+    ARRAY_EACH (program, &programs->all) {
+        op_table_free(&(*program)->pending);
+        dict_free(&(*program)->runs_by_device);
+    }
+    op_table_free(&programs->strays.pending);
+    ARRAY_FREE(&programs->all);
+    dict_free(&programs->by_id);
+    dict_free(&programs->by_name);
+    arena_free(&programs->arena);
+}

@@ -1,0 +1,231 @@
+/* Works out which op an event is, from its stats and those of its metadata. */
+#include "common/model/collector.h"
+#include "common/model/op_name.h"
+
+struct sighting {
+    struct collector *collector;
+    const struct xevent *event;
+    struct xvalue own[XSTAT_CUSTOM], shared[XSTAT_CUSTOM]; /* the event's, and its metadata's */
+    struct op op;
+    struct site_costs costs;
+    bool is_stray;
+};
+
+static void gather(struct xstats stats, struct xvalue *values)
+{
+    for (struct xstat stat; xstats_next(&stats, &stat);) {
+        struct xvalue value = xstat_value(&stats, &stat);
+        if (stat.type && stat.type < XSTAT_CUSTOM &&
+            (!values[stat.type].kind ||
+             (values[stat.type].kind == XVALUE_TEXT && !values[stat.type].text.size)))
+            values[stat.type] = value;
+    }
+}
+
+static struct xvalue value_of(const struct sighting *sighting, enum xstat_type type)
+{
+    return sighting->own[type].kind ? sighting->own[type] : sighting->shared[type];
+}
+
+static struct str stat_text(const struct sighting *sighting, enum xstat_type type)
+{
+    return value_of(sighting, type).text;
+}
+
+static int64_t cost_in(struct xvalue value)
+{
+    double real = xvalue_real(value, UNKNOWN);
+    return real < 0 || !(real < 9e18) ? UNKNOWN : xvalue_integer(value, (int64_t)real);
+}
+
+static void set_field(struct sighting *sighting, enum op_field field, struct str text)
+{
+    sighting->op.fields[field] = intern(&sighting->collector->profile->names, text);
+}
+
+/* Returns the op's type. */
+static struct str set_op_name(struct sighting *sighting, struct str text)
+{
+    struct op_name parsed = op_name_parse(text);
+    set_field(sighting, OP_OP_NAME, parsed.name);
+    if (tensor_core_suits_type(parsed.type.size ? parsed.type : op_name_implied_type(parsed.name)))
+        sighting->op.tensor_core_eligible = ANSWER_YES;
+    return parsed.type;
+}
+
+static bool is_chosen(enum op_choice choice, bool is_kernel, bool is_copy)
+{
+    return choice == OPS_EVERYTHING || (choice == OPS_COPIES ? is_copy : is_kernel);
+}
+
+static bool identify_on_gpu(struct sighting *sighting, struct site *site)
+{
+    struct collector *collector = sighting->collector;
+    struct str name = sighting->event->metadata->name,
+               details = stat_text(sighting, XSTAT_KERNEL_DETAILS);
+    enum copy_kind copy = details.size ? COPY_NONE
+                          : value_of(sighting, XSTAT_MEMSET_DETAILS).kind
+                              ? COPY_MEMSET
+                              : copy_kind_of(name, stat_text(sighting, XSTAT_MEMCPY_DETAILS));
+    if (!is_chosen(collector->options.choice, details.size, copy))
+        return false;
+    set_field(sighting, OP_NAME, name);
+    set_field(sighting, OP_HLO_OP, str_last_part(stat_text(sighting, XSTAT_HLO_OP), "::"));
+
+    /* For XLA's kernels tf_op is only a placeholder, or the op that launched the whole program. */
+    struct str tf_op = stat_text(sighting, XSTAT_TF_OP), jax_name = stat_text(sighting, XSTAT_NAME);
+    bool is_placeholder =
+        !tf_op.size || str_starts(tf_op, "XlaModule:") || str_is(tf_op, "XlaModule");
+    bool is_compiled = sighting->op.fields[OP_HLO_OP] ||
+                       stat_text(sighting, XSTAT_HLO_MODULE).size ||
+                       value_of(sighting, XSTAT_PROGRAM_ID).kind;
+    struct str type = set_op_name(sighting, is_compiled && jax_name.size ? jax_name
+                                            : is_placeholder             ? STR("")
+                                                                         : tf_op);
+    if (copy || !is_compiled)
+        set_field(sighting, OP_CATEGORY, copy ? str_from(copy_kind_name(copy)) : type);
+    sighting->is_stray = details.size && !is_compiled && is_placeholder && !str_contains(name, "(");
+    sighting->costs.flops = cost_in(value_of(sighting, XSTAT_FLOPS));
+    sighting->costs.bytes = sighting->costs.memory_bytes =
+        cost_in(value_of(sighting, XSTAT_BYTES_ACCESSED));
+    site->is_copy = copy;
+    sighting->op.tensor_core = details.size ? tensor_core_use(name) : ANSWER_NO;
+    if (sighting->op.tensor_core == ANSWER_YES ||
+        tensor_core_suits_equation(stat_text(sighting, XSTAT_EQUATION)))
+        sighting->op.tensor_core_eligible = ANSWER_YES;
+    if (details.size) {
+        double occupancy_pct;
+        struct launch launch = launch_parse(&collector->profile->names, details, &occupancy_pct);
+        sighting->op.occupancy_pct = (float)(int)(occupancy_pct * 100 + 0.5) / 100;
+        sighting->op.fields[OP_LAUNCH] = launch_intern(&collector->profile->names, launch);
+    }
+    return true;
+}
+
+/* The breakdown lists {kind, memory space, bytes}; space 1 is the main memory. */
+static int64_t main_memory_bytes(struct str breakdown)
+{
+    struct wire_field access, field;
+    int64_t sum = 0;
+    for (struct wire wire = wire_over(breakdown); wire_next(&wire, &access);) {
+        uint64_t space = 0, bytes = 0;
+        for (struct wire inner = wire_over(access.bytes); wire_next(&inner, &field);) {
+            space = field.tag == VARINT_TAG(2) ? field.value : space;
+            bytes = field.tag == VARINT_TAG(3) ? field.value : bytes;
+        }
+        if (space == 1 && __builtin_add_overflow(sum, bytes, &sum))
+            return UNKNOWN;
+    }
+    return sum;
+}
+
+static int64_t tpu_cost(const struct sighting *sighting, enum xstat_type type, bool adds_own)
+{
+    int64_t shared = cost_in(sighting->shared[type]), own = cost_in(sighting->own[type]), sum;
+    if (shared == UNKNOWN || own == UNKNOWN || !adds_own)
+        return shared == UNKNOWN ? own : shared;
+    return __builtin_add_overflow(shared, own, &sum) ? UNKNOWN : sum;
+}
+
+static void identify_on_tpu(struct sighting *sighting)
+{
+    struct str category = stat_text(sighting, XSTAT_HLO_CATEGORY);
+    struct xvalue breakdown = value_of(sighting, XSTAT_MEMORY_ACCESS_BREAKDOWN);
+    struct site_costs *costs = &sighting->costs;
+    set_field(sighting, OP_NAME, sighting->event->metadata->display_name);
+    sighting->op.fields[OP_HLO_OP] = sighting->op.fields[OP_NAME];
+    set_field(sighting, OP_CATEGORY, category);
+    set_field(sighting, OP_SOURCE, stat_text(sighting, XSTAT_SOURCE));
+    set_field(sighting, OP_DUPLICATE_OF, stat_text(sighting, XSTAT_DEDUPLICATED_NAME));
+    set_op_name(sighting, stat_text(sighting, XSTAT_TF_OP));
+    if (tensor_core_suits_type(category))
+        sighting->op.tensor_core_eligible = ANSWER_YES;
+
+    /* These have the costs of their bodies, which are events of their own. */
+    if (str_is(category, "while") || str_is(category, "conditional") || str_is(category, "call"))
+        return;
+    bool is_custom = str_is(category, "custom-call");
+    costs->flops = tpu_cost(sighting, XSTAT_FLOPS, is_custom);
+    costs->bytes = tpu_cost(sighting, XSTAT_BYTES_ACCESSED, is_custom);
+    costs->memory_bytes = breakdown.kind && !(is_custom && !breakdown.text.size)
+                              ? main_memory_bytes(breakdown.text)
+                              : costs->bytes;
+}
+
+static bool identify_on_host(struct sighting *sighting)
+{
+    struct str name = sighting->event->metadata->name, hlo_op = sighting->own[XSTAT_HLO_OP].text;
+    /* A GPU launch carries its kernel's hlo_op, and the end of a thunk may repeat its start's. */
+    if (hlo_op.size && !sighting->own[XSTAT_CORRELATION_ID].kind && !str_starts(name, "end: ")) {
+        set_field(sighting, OP_NAME, name);
+        set_field(sighting, OP_HLO_OP, str_last_part(hlo_op, "::"));
+        return true;
+    }
+    if (!op_name_parse(name).kind)
+        return false;
+    set_field(sighting, OP_CATEGORY, set_op_name(sighting, name));
+    sighting->op.fields[OP_NAME] = sighting->op.fields[OP_OP_NAME];
+    sighting->own[XSTAT_HLO_MODULE] = sighting->own[XSTAT_PROGRAM_ID] = (struct xvalue){0};
+    return true;
+}
+
+/* Ops of a program wait for its module; all others go straight to the profile. */
+static int place(struct sighting *sighting, struct site *site)
+{
+    struct collector *collector = sighting->collector;
+    struct xvalue id = value_of(sighting, XSTAT_PROGRAM_ID),
+                  ordinal = sighting->own[XSTAT_DEVICE_ORDINAL];
+    struct str module = stat_text(sighting, XSTAT_HLO_MODULE);
+    bool has_id = xvalue_is_integer(id) || str_to_u64(id.text, &id.bits);
+    if (!has_id && !module.size && !sighting->is_stray) {
+        site->table = &collector->profile->ops;
+        site->op = op_table_put(site->table, &sighting->op);
+        return site->op ? 0 : -1;
+    }
+    struct program *program = programs_get(&collector->programs, has_id ? &id.bits : NULL, module);
+    struct pending_op *pending =
+        program ? program_put(program, &sighting->op, collector->device) : NULL;
+    if (!pending)
+        return -1;
+    if (xvalue_is_integer(ordinal) && collector->plane->kind == XPLANE_HOST)
+        program->cpu_devices |= 1ULL << ordinal.bits % 64;
+    pending->is_copy = site->is_copy;
+    site->table = &program->pending;
+    site->op = &pending->op;
+    return 0;
+}
+
+int site_identify(struct collector *collector, const struct xevent *event, struct site *site)
+{
+    const struct xplane *plane = collector->plane;
+    struct sighting sighting = {
+        .collector = collector,
+        .event = event,
+        .op = {.fields = {[OP_HOST] = collector->host, [OP_DEVICE] = collector->device->name},
+               .tensor_core = ANSWER_UNKNOWN,
+               .tensor_core_eligible = ANSWER_NO},
+        .costs = {0, UNKNOWN, UNKNOWN, UNKNOWN},
+    };
+    gather(xevent_stats(event), sighting.own);
+    gather(xmetadata_stats(plane, event->metadata), sighting.shared);
+    if (plane->kind == XPLANE_GPU ? !identify_on_gpu(&sighting, site)
+                                  : plane->kind == XPLANE_HOST && !identify_on_host(&sighting))
+        return 0;
+    if (plane->kind != XPLANE_GPU && plane->kind != XPLANE_HOST)
+        identify_on_tpu(&sighting);
+    if (place(&sighting, site) ||
+        (collector->options.wants_percentiles && op_add_histogram(site->table, site->op)))
+        return -1;
+
+    site->uses_tensor_core = sighting.op.tensor_core == ANSWER_YES;
+    if (sighting.op.tensor_core != ANSWER_UNKNOWN)
+        site->op->tensor_core_ps = GREATER(site->op->tensor_core_ps, 0);
+    if (sighting.costs.flops != UNKNOWN || sighting.costs.bytes != UNKNOWN) {
+        site->costs = arena_alloc(&collector->sites.arena, 1, sizeof *site->costs);
+        if (!site->costs)
+            return -1;
+        *site->costs = sighting.costs;
+    }
+    site->item = (uint32_t)collector->timeline.ops.count;
+    return ARRAY_ADD(&collector->timeline.ops, site->op);
+}

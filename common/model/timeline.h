@@ -1,0 +1,42 @@
+/* The ops of one thread or device in time order, which gives their self times and its idle time. */
+#pragma once
+
+#include "common/bytes/span_sorter.h"
+#include "common/model/op.h"
+
+struct open_op {
+    int64_t end_ps;
+    int64_t covered_ps; /* up to where its children have been subtracted */
+    struct op *op;
+};
+
+/* Zero it, and set `nests` and `capture` before adding to it. */
+struct timeline {
+    bool nests; /* an op's self time excludes the ops that it contains */
+    const struct xcapture *capture;
+    ARRAY(struct op *) ops;  /* a span's item is an index here */
+    int128 busy_ps, idle_ps; /* of all timelines that were closed */
+
+    /* private */
+    struct span_sorter sorter;
+    uint32_t rank;
+    ARRAY(struct open_op) open;
+    struct window bounds;
+    bool has_bounds, has_begun;
+    int64_t busy_until_ps;
+    size_t next_window;
+};
+
+MUST_CHECK static inline int timeline_add(struct timeline *timeline, struct window time,
+                                          uint32_t item)
+{
+    return span_sorter_add(&timeline->sorter,
+                           (struct span){time.start_ps, time.end_ps, timeline->rank++, item});
+}
+
+/* Time that has elapsed even if no op ran in it, such as a step's. */
+void timeline_extend(struct timeline *timeline, struct window time);
+
+/* Settles what was added since the last call. */
+MUST_CHECK int timeline_close(struct timeline *timeline);
+void timeline_free(struct timeline *timeline);

@@ -1,0 +1,269 @@
+#include "common/report/op_rows.h"
+
+enum {
+    TOTALS_CAPTURE,
+    TOTALS_RUNS,
+    TOTALS_STEPS,
+    TOTALS_PROGRAM_RUNS,
+    TOTALS_ELAPSED,
+    TOTALS_IDLE,
+    TOTALS_FROM_ROWS,
+    TOTALS_LOWEST_FLOPS,
+    TOTALS_LOWEST_BYTES,
+    TOTALS_HIGHEST_FLOPS,
+    TOTALS_HIGHEST_BYTES,
+    TOTALS_COLUMN_COUNT,
+};
+
+static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
+    {.name = "left_out_ns", COLUMN_TIME},
+    {.name = "runs", COLUMN_COUNT},
+    {.name = "steps", COLUMN_COUNT},
+    {.name = "program_runs", COLUMN_COUNT},
+    {.name = "elapsed_ns", COLUMN_TIME},
+    {.name = "idle_ns", COLUMN_TIME},
+    {.name = "is_from_rows", COLUMN_NUMBER},
+    {.name = "lowest_peak_flops_per_s", COLUMN_REAL},
+    {.name = "lowest_peak_bytes_per_s", COLUMN_REAL},
+    {.name = "highest_peak_flops_per_s", COLUMN_REAL},
+    {.name = "highest_peak_bytes_per_s", COLUMN_REAL},
+};
+
+/* xkernels cannot use xopprof's state, which has copies among its kernels. */
+static const struct table kernel_totals_table = {"kernel_totals", NULL, totals_columns,
+                                                 TOTALS_COLUMN_COUNT, true};
+static const struct table tree_totals_table = {"tree_totals", NULL, totals_columns,
+                                               TOTALS_COLUMN_COUNT, true};
+
+/* Saved rows that give the same capture_ns. They are parts of one table, or of as many tables as
+ * any of the rows repeats. */
+struct saved_capture {
+    int128 capture_ps, runs;
+    size_t copies;
+};
+
+static bool is_for_tree(const struct op_input *input)
+{
+    return input->options.wants_idle;
+}
+
+/* Rows that were cut down to a few columns are told apart by all that they have left. */
+static int count_repeat(struct op_input *input, const struct op *op, const struct cell *cells,
+                        column_set present)
+{
+    column_set identity = op_field_columns(OP_IDENTITY);
+    struct saved_capture saved = {cells[KERNEL_CAPTURE].integer,
+                                  cell_to_integer(&cells[KERNEL_RUNS], UNKNOWN), 0};
+    struct saved_capture *capture =
+        dict_put(&input->captures, (struct str){(const char *)&saved, 2 * sizeof(int128)}, NULL);
+    const int128 measures[] = {op->self_ps, op->count, op->min_ps, op->max_ps};
+    input->key.size = 0;
+    buffer_add(&input->key, STR_OF(op->fields));
+    if ((present & identity) != identity)
+        buffer_add(&input->key, STR_OF(measures));
+    const uint64_t key[] = {(uintptr_t)capture, hash_bytes(buffer_view(&input->key))};
+    size_t *repeats = dict_put(&input->repeats, STR_OF(key), NULL);
+    if (!capture || !repeats)
+        return -1;
+    saved.copies = GREATER(capture->copies, *repeats + 1);
+    ++*repeats;
+    *capture = saved;
+    return 0;
+}
+
+static int take_saved_row(struct op_input *input, struct op *op, const struct cell *cells,
+                          column_set present)
+{
+    struct op_table *table = &input->profile.ops;
+    if (!(present & op_field_columns(OP_BIT(OP_FIELD_COUNT) - 1)))
+        return fail("the rows have no column that names them, such as name or op_name");
+    if (present & COLUMN_BIT(KERNEL_CAPTURE) && !cells[KERNEL_CAPTURE].kind)
+        return fail("column capture_ns is empty; if this line is a total, remove it");
+    input->saved_columns |= present;
+    if (input->keeps_groups && !(present & COLUMN_BIT(KERNEL_GRID)))
+        table->key |= OP_BIT(OP_HOST) | OP_BIT(OP_DEVICE) | OP_BIT(OP_SOURCE);
+    if (op->costs)
+        op->costs->memory_bytes = op->costs->bytes;
+    if (add_all(&input->saved_ps, op->self_ps) ||
+        (cells[KERNEL_CAPTURE].kind ? count_repeat(input, op, cells, present)
+                                    : add_all(&input->uncounted_ps, op->self_ps)))
+        return -1;
+    input->has_uncounted_rows |= !cells[KERNEL_CAPTURE].kind;
+    return op_table_merge(table, op);
+}
+
+static double peak_in(const struct cell *cell)
+{
+    return cell->kind ? cell->real : 0;
+}
+
+static int take_totals(struct op_input *input, const struct table *table, const struct cell *cells)
+{
+    for (size_t i = 0; i < TOTALS_COLUMN_COUNT; i++)
+        if (cells[i].kind == CELL_INTEGER &&
+            (cells[i].integer < 0 || cells[i].integer >= SUM_LIMIT))
+            return fail("column %s is out of range", totals_columns[i].name);
+    struct op_totals totals = {
+        cell_to_integer(&cells[TOTALS_CAPTURE], 0),
+        cell_to_integer(&cells[TOTALS_RUNS], UNKNOWN),
+        cell_to_integer(&cells[TOTALS_STEPS], UNKNOWN),
+        cell_to_integer(&cells[TOTALS_PROGRAM_RUNS], UNKNOWN),
+        cell_to_integer(&cells[TOTALS_ELAPSED], UNKNOWN),
+        cell_to_integer(&cells[TOTALS_IDLE], UNKNOWN),
+        {peak_in(&cells[TOTALS_LOWEST_FLOPS]), peak_in(&cells[TOTALS_LOWEST_BYTES])},
+        {peak_in(&cells[TOTALS_HIGHEST_FLOPS]), peak_in(&cells[TOTALS_HIGHEST_BYTES])},
+        table == &kernel_totals_table || cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
+    };
+    return op_totals_add(&input->profile.totals, &totals);
+}
+
+static int take_row(void *context, const struct table *table, const struct cell *cells,
+                    column_set present)
+{
+    struct op_input *input = context;
+    struct histogram histogram = {0};
+    struct op_costs costs;
+    struct op op;
+    if (table->columns == totals_columns)
+        return take_totals(input, table, cells);
+    if (!(present & COLUMN_BIT(KERNEL_SELF)))
+        return fail("the rows lack column self_ns, which is needed");
+    if (op_from_cells(&input->profile.names, cells, &op, &costs))
+        return -1;
+    if (table == &kernel_table)
+        return take_saved_row(input, &op, cells, present);
+    if (table == &fused_state_table)
+        return op_table_merge(&input->profile.fused, &op);
+
+    input->has_whole_rows = true;
+    op.histogram = input->options.wants_percentiles ? &histogram : NULL;
+    bool broken =
+        (op.histogram && histogram_parse(&histogram, cell_to_text(&cells[STATE_HISTOGRAM]))) ||
+        op_table_merge(&input->profile.ops, &op);
+    ARRAY_FREE(&histogram.buckets);
+    return broken ? -1 : 0;
+}
+
+/* Until here capture_ps holds only the time that the rows leave out. */
+static int settle_totals(struct op_input *input)
+{
+    struct op_totals *totals = &input->profile.totals;
+    struct op_totals saved = {input->uncounted_ps,
+                              input->has_uncounted_rows ? UNKNOWN : 0,
+                              UNKNOWN,
+                              UNKNOWN,
+                              UNKNOWN,
+                              UNKNOWN,
+                              .is_from_rows = true};
+    DICT_EACH (struct saved_capture, capture, &input->captures)
+        for (size_t i = 0; i < capture->copies; i++)
+            if (add_all(&saved.capture_ps, capture->capture_ps) ||
+                add_all(&saved.runs, capture->runs))
+                return -1;
+    if (saved.capture_ps < input->saved_ps)
+        saved.runs = UNKNOWN; /* more tables were joined than their rows tell */
+    saved.capture_ps = GREATER(saved.capture_ps - input->saved_ps, 0);
+    if (input->saved_columns && op_totals_add(totals, &saved))
+        return -1;
+    input->left_out_ps = totals->capture_ps;
+    DICT_EACH (struct op, op, &input->profile.ops.ops)
+        if (add_all(&totals->capture_ps, op->self_ps))
+            return -1;
+    return 0;
+}
+
+int op_choice_parse(const char *text, enum op_choice *choice)
+{
+    static const char *const names[] = {
+        [OPS_DEVICE] = "device", [OPS_HOST] = "host", [OPS_COPIES] = "copies"};
+    for (*choice = OPS_DEVICE; *choice <= OPS_COPIES; ++*choice)
+        if (!strcmp(text, names[*choice]))
+            return 0;
+    return fail_usage("--on: '%s' is none of device, host and copies", text);
+}
+
+static void remark(void *cli, const char *text)
+{
+    cli_remark(cli, "%s", text);
+}
+
+int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
+{
+    static const struct table *const kernel_tables[] = {&kernel_table, &kernel_state_table,
+                                                        &kernel_totals_table, NULL};
+    static const struct table *const tree_tables[] = {&kernel_table,
+                                                      &kernel_state_table,
+                                                      &kernel_totals_table,
+                                                      &tree_state_table,
+                                                      &tree_totals_table,
+                                                      &fused_state_table,
+                                                      NULL};
+    struct row_reader rows = {is_for_tree(input) ? tree_tables : kernel_tables, true, input,
+                              take_row};
+    struct reading reading = {.outlet = {&collector_visitor, &input->collector, NULL},
+                              .rows = &rows};
+    input->options.remark = remark;
+    input->options.context = cli;
+    input->captures = DICT(struct saved_capture);
+    input->repeats = DICT(size_t);
+    collector_init(&input->collector, &input->profile, &input->options);
+    if ((is_baseline ? cli_read_baseline : cli_read)(cli, &reading))
+        return -1;
+    input->has_whole_rows |= input->collector.saw_capture;
+    return settle_totals(input);
+}
+
+struct compared_side op_input_side(const struct op_input *input, int128 total_ps)
+{
+    const struct op_totals *totals = &input->profile.totals;
+    return (struct compared_side){total_ps, totals->steps, totals->program_runs, totals->runs,
+                                  input->left_out_ps > 0};
+}
+
+static void fill_state(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    op_fill(op_table_at(context, row), NULL, cells, scratch);
+}
+
+static void fill_totals(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    const struct op_input *input = context;
+    const struct op_totals *totals = &input->profile.totals;
+    const int128 integers[] = {input->left_out_ps,   totals->runs,       totals->steps,
+                               totals->program_runs, totals->elapsed_ps, totals->idle_ps,
+                               totals->is_from_rows};
+    (void)row;
+    (void)scratch;
+    for (size_t i = 0; i < COUNT_OF(integers); i++)
+        cells[i] = cell_integer_if(integers[i] != UNKNOWN, integers[i]);
+    cells[TOTALS_LOWEST_FLOPS] = cell_real(totals->lowest_peaks.flops_per_s);
+    cells[TOTALS_LOWEST_BYTES] = cell_real(totals->lowest_peaks.bytes_per_s);
+    cells[TOTALS_HIGHEST_FLOPS] = cell_real(totals->highest_peaks.flops_per_s);
+    cells[TOTALS_HIGHEST_BYTES] = cell_real(totals->highest_peaks.bytes_per_s);
+}
+
+int op_input_write_state(struct op_input *input, struct cli *cli)
+{
+    struct op_profile *profile = &input->profile;
+    struct report ops = {.row_count = profile->ops.ops.values.count, &profile->ops, fill_state};
+    struct report fused = {
+        .row_count = profile->fused.ops.values.count, &profile->fused, fill_state};
+    struct report totals = {.row_count = ops.row_count > 0, input, fill_totals};
+    if (!is_for_tree(input))
+        return report_write_state(cli, &kernel_state_table, &ops)
+                   ? -1
+                   : report_write_state(cli, &kernel_totals_table, &totals);
+    if (report_write_state(cli, &tree_state_table, &ops) ||
+        report_write_state(cli, &fused_state_table, &fused))
+        return -1;
+    return report_write_state(cli, &tree_totals_table, &totals);
+}
+
+void op_input_free(struct op_input *input)
+{
+    collector_free(&input->collector);
+    op_profile_free(&input->profile);
+    dict_free(&input->captures);
+    dict_free(&input->repeats);
+    buffer_free(&input->key);
+}

@@ -1,0 +1,95 @@
+/* Op rows as columns: what xkernels writes, and how xkernels and xopprof read captures, kernel rows
+ * and each other's exact state into one profile. */
+#pragma once
+
+#include "common/model/collector.h"
+#include "common/report/compare.h"
+#include "common/report/read.h"
+
+enum op_column {
+    KERNEL_SELF,
+    KERNEL_SHARE,
+    KERNEL_COUNT,
+    KERNEL_TOTAL,
+    KERNEL_MEAN,
+    KERNEL_MIN,
+    KERNEL_MAX,
+    KERNEL_P50,
+    KERNEL_P90,
+    KERNEL_P95,
+    KERNEL_P99,
+    KERNEL_TENSOR_CORE_TIME,
+    KERNEL_BANDWIDTH,
+    KERNEL_HOST,
+    KERNEL_DEVICE,
+    KERNEL_NAME,
+    KERNEL_OP_NAME,
+    KERNEL_HLO_OP,
+    KERNEL_CATEGORY,
+    KERNEL_PROGRAM,
+    KERNEL_GRID,
+    KERNEL_BLOCK,
+    KERNEL_REGISTERS,
+    KERNEL_STATIC_SHARED,
+    KERNEL_DYNAMIC_SHARED,
+    KERNEL_OCCUPANCY,
+    KERNEL_TENSOR_CORE,
+    KERNEL_ELIGIBLE,
+    KERNEL_FLOPS,
+    KERNEL_BYTES,
+    KERNEL_RUNS,
+    KERNEL_CAPTURE,
+    KERNEL_SOURCE,
+    KERNEL_COLUMN_COUNT,
+
+    /* Only in state. */
+    STATE_DUPLICATE_OF = KERNEL_COLUMN_COUNT,
+    STATE_MEMORY_BYTES,
+    STATE_FLOPS_PEAK,
+    STATE_BYTES_PEAK,
+    STATE_HISTOGRAM,
+    STATE_COLUMN_COUNT,
+};
+
+extern const struct table kernel_table;
+
+/* The columns that show these OP_BIT()s. */
+column_set op_field_columns(unsigned fields);
+
+/* `totals` is NULL for a row of state. */
+void op_fill(const struct op *op, const struct op_totals *totals, struct cell *cells,
+             struct arena *scratch);
+
+/* The value of --on. */
+MUST_CHECK int op_choice_parse(const char *text, enum op_choice *choice);
+
+/* Reads one side of a report. Set the first three; op_input_free() releases the rest. */
+struct op_input {
+    struct op_profile profile; /* with its tables set */
+    struct collector_options options;
+    bool keeps_groups; /* rows that --by has grouped keep their own key columns */
+
+    struct collector collector;
+    column_set saved_columns; /* of any saved kernel row */
+    bool has_whole_rows;      /* from captures or from state */
+    int128 left_out_ps;       /* what the totals cover but no row does */
+
+    /* private */
+    struct dict captures, repeats;
+    struct buffer key;
+    int128 saved_ps, uncounted_ps;
+    bool has_uncounted_rows;
+};
+
+MUST_CHECK int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline);
+
+struct compared_side op_input_side(const struct op_input *input, int128 total_ps);
+
+/* Writes the whole profile ahead of the report, if the output is records. */
+MUST_CHECK int op_input_write_state(struct op_input *input, struct cli *cli);
+void op_input_free(struct op_input *input);
+
+/* For op_input.c. */
+extern const struct table kernel_state_table, tree_state_table, fused_state_table;
+MUST_CHECK int op_from_cells(struct dict *names, const struct cell *cells, struct op *op,
+                             struct op_costs *costs);

@@ -1,0 +1,235 @@
+/* xkernels: totals of the kernels and ops that ran. */
+#include "common/report/op_rows.h"
+#include "common/report/units.h"
+
+enum { OPTION_BY = CLI_FIRST_KEY, OPTION_ON };
+
+struct xkernels {
+    struct cli cli;
+    enum op_choice choice;
+    unsigned by; /* OP_BIT()s, or 0 for a row per kernel */
+    struct op_input input, baseline;
+    struct op_table groups;
+    const struct op_table *rows;
+    struct comparison comparison;
+    struct buffer note;
+};
+
+static const char *const by_names[OP_FIELD_COUNT] = {
+    [OP_NAME] = "name",         [OP_OP_NAME] = "op",      [OP_HLO_OP] = "hlo_op",
+    [OP_CATEGORY] = "category", [OP_PROGRAM] = "program", [OP_HOST] = "host",
+    [OP_DEVICE] = "device",     [OP_SOURCE] = "source",
+};
+
+static int take_by(struct xkernels *self, struct str list)
+{
+    for (struct str name; str_split(&list, ',', &name);) {
+        size_t field = 0;
+        name = str_is(name, "op_name") ? STR("op") : name;
+        while (field < OP_FIELD_COUNT && !(by_names[field] && str_is(name, by_names[field])))
+            field++;
+        if (field == OP_FIELD_COUNT)
+            return fail_usage("--by: '%.*s' is none of name, op, hlo_op, category, program, "
+                              "source, device and host",
+                              STR_ARG(name));
+        self->by |= OP_BIT(field);
+    }
+    return 0;
+}
+
+static int take_option(void *context, int key, const char *argument)
+{
+    struct xkernels *self = context;
+    return key == OPTION_BY ? take_by(self, str_from(argument))
+                            : op_choice_parse(argument, &self->choice);
+}
+
+static const struct program_info program = {
+    .name = "xkernels",
+    .summary = "Add up the GPU kernels, TPU ops or host ops of XSpace profiles, slowest first.",
+    .options =
+        (const struct cli_option[]){
+            {"by", OPTION_BY, "LIST",
+             "group by name, op, hlo_op, category, program, source, device or host"},
+            {"on", OPTION_ON, "WHAT",
+             "device, host or copies (default: the devices, or the host of a capture without any)"},
+            {0},
+        },
+    .take_option = take_option,
+    .tables = (const struct table *const[]){&kernel_table, &comparison_table, NULL},
+    .compares = true,
+};
+
+static int choose_columns(struct xkernels *self, unsigned by)
+{
+    column_set keys = op_field_columns(by), added = 0, removed = 0;
+    if (by) {
+        added = keys | COLUMN_BIT(KERNEL_TENSOR_CORE_TIME);
+        removed = op_field_columns(OP_IDENTITY) & ~keys;
+        if (!(by & OP_BIT(OP_NAME)))
+            removed |= COLUMN_BIT(KERNEL_TENSOR_CORE);
+        if (!(by & (OP_BIT(OP_NAME) | OP_BIT(OP_OP_NAME))))
+            removed |= COLUMN_BIT(KERNEL_ELIGIBLE);
+    }
+    if (self->choice == OPS_COPIES)
+        added |= COLUMN_BIT(KERNEL_BANDWIDTH);
+    if (cli_choose(&self->cli, &kernel_table, added, removed))
+        return -1;
+    if (self->cli.format == FORMAT_TABLE)
+        self->cli.view.requested |=
+            keys | (self->choice == OPS_COPIES ? COLUMN_BIT(KERNEL_BYTES) : 0);
+    return 0;
+}
+
+static int read_side(struct xkernels *self, struct op_input *input)
+{
+    const struct cli *cli = &self->cli;
+    unsigned key = self->by ? self->by : OP_IDENTITY;
+    bool keeps_state = cli_keeps_state(cli) && !cli->baseline_path;
+    input->profile.ops = op_table(keeps_state ? key | OP_IDENTITY | OP_BIT(OP_DEVICE) : key);
+    input->keeps_groups = !self->by;
+    input->options.choice = self->choice;
+    input->options.wants_runs =
+        cli->baseline_path || cli->format == FORMAT_TABLE || view_uses(&cli->view, KERNEL_RUNS);
+    for (size_t column = KERNEL_P50; column <= KERNEL_P99 && !cli->baseline_path; column++)
+        input->options.wants_percentiles |= view_uses(&cli->view, column);
+    if (op_input_read(input, &self->cli, input == &self->baseline))
+        return -1;
+    for (size_t field = 0; field < OP_FIELD_COUNT && input->saved_columns; field++)
+        if (self->by & OP_BIT(field) && !(input->saved_columns & op_field_columns(OP_BIT(field))))
+            return fail("the saved rows do not tell the %s; save them with --by %s, or with -O pb",
+                        by_names[field], by_names[field]);
+    return 0;
+}
+
+/* Saved rows that were grouped stay so. */
+static unsigned grouping_of(const struct xkernels *self, const struct op_input *input)
+{
+    unsigned by = 0;
+    if (self->by || input->has_whole_rows || input->saved_columns & COLUMN_BIT(KERNEL_GRID))
+        return self->by;
+    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+        if (by_names[field] && input->saved_columns & op_field_columns(OP_BIT(field)))
+            by |= OP_BIT(field);
+    return by;
+}
+
+static void fill_row(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    const struct xkernels *self = context;
+    const struct op *op = op_table_at(self->rows, row);
+    op_fill(op, &self->input.profile.totals, cells, scratch);
+    if (self->cli.format == FORMAT_TABLE && !(self->cli.columns) && op->tensor_core != ANSWER_YES)
+        cells[KERNEL_TENSOR_CORE].kind = CELL_EMPTY; /* so that those which use them stand out */
+}
+
+static int128 weigh_row(void *context, size_t row)
+{
+    return op_table_at(((const struct xkernels *)context)->rows, row)->self_ps;
+}
+
+static int compare_rows(void *context, size_t a, size_t b)
+{
+    const struct xkernels *self = context;
+    return op_compare_fields(op_table_at(self->rows, a), op_table_at(self->rows, b));
+}
+
+static int write_rows(struct xkernels *self)
+{
+    const struct op_profile *profile = &self->input.profile;
+    unsigned by = grouping_of(self, &self->input);
+    self->rows = &profile->ops;
+    if (cli_keeps_state(&self->cli)) {
+        self->groups = op_table(by ? by : OP_IDENTITY);
+        self->rows = &self->groups;
+        DICT_EACH (struct op, op, &profile->ops.ops)
+            if (op_table_merge(&self->groups, op))
+                return -1;
+    }
+    size_t count = self->rows->ops.values.count;
+    if (self->cli.topk && self->cli.topk < count)
+        buffer_printf(&self->note, "%zu of ", (size_t)self->cli.topk);
+    buffer_printf(&self->note, "%zu %s; in all ", count, count == 1 ? "row" : "rows");
+    units_print_time(&self->note, profile->totals.capture_ps);
+    if (profile->totals.runs > 1) {
+        buffer_text(&self->note, ", or ");
+        units_print_time(&self->note, profile->totals.capture_ps / profile->totals.runs);
+        buffer_text(&self->note, " in each of ");
+        buffer_integer(&self->note, profile->totals.runs);
+        buffer_text(&self->note,
+                    profile->totals.runs == profile->totals.steps ? " steps" : " runs");
+    }
+    struct report report = {count,        self,
+                            fill_row,     weigh_row,
+                            compare_rows, .note_below = count ? buffer_view(&self->note) : STR("")};
+    if (choose_columns(self, by) || op_input_write_state(&self->input, &self->cli) ||
+        report_write(&self->cli, &report))
+        return -1;
+    return count ? 0 : collector_fail_empty(&self->input.collector);
+}
+
+static const enum compare_key compare_keys[OP_FIELD_COUNT] = {
+    [OP_NAME] = COMPARE_NAME,         [OP_OP_NAME] = COMPARE_OP_NAME, [OP_HLO_OP] = COMPARE_HLO_OP,
+    [OP_CATEGORY] = COMPARE_CATEGORY, [OP_PROGRAM] = COMPARE_PROGRAM, [OP_HOST] = COMPARE_HOST,
+    [OP_DEVICE] = COMPARE_DEVICE,     [OP_SOURCE] = COMPARE_SOURCE,
+};
+
+/* Launches change with shapes and tuning, so they do not tell rows apart. */
+static void choose_compared_keys(struct xkernels *self, unsigned by)
+{
+    self->comparison.keys = 0;
+    self->comparison.unmatched = by ? 0 : COMPARE_BIT(COMPARE_CATEGORY);
+    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+        if (by_names[field] && (by ? by : OP_IDENTITY) & OP_BIT(field))
+            self->comparison.keys |= COMPARE_BIT(compare_keys[field]);
+}
+
+static int compare_side(struct xkernels *self, enum side side, const struct op_input *input)
+{
+    self->comparison.sides[side] = op_input_side(input, input->profile.totals.capture_ps);
+    DICT_EACH (struct op, op, &input->profile.ops.ops) {
+        struct str labels[COMPARE_KEY_COUNT] = {0};
+        for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+            if (by_names[field])
+                labels[compare_keys[field]] = text_of(op->fields[field]);
+        if (!comparison_add(&self->comparison, side, labels, op->self_ps, op->count))
+            return -1;
+    }
+    return 0;
+}
+
+static int compare(struct xkernels *self)
+{
+    choose_compared_keys(self, self->by);
+    if (comparison_choose(&self->comparison, &self->cli) || read_side(self, &self->baseline))
+        return -1;
+    self->by = grouping_of(self, &self->baseline);
+    if (read_side(self, &self->input))
+        return -1;
+    choose_compared_keys(self, grouping_of(self, &self->input));
+    if (compare_side(self, SIDE_BEFORE, &self->baseline) ||
+        compare_side(self, SIDE_AFTER, &self->input))
+        return -1;
+    return comparison_write(&self->comparison, &self->cli);
+}
+
+static int run(struct xkernels *self)
+{
+    if (cli_open(&self->cli, FORMAT_TSV))
+        return -1;
+    if (self->cli.baseline_path)
+        return compare(self);
+    return choose_columns(self, self->by) || read_side(self, &self->input) ? -1 : write_rows(self);
+}
+
+int main(int argc, char **argv)
+{
+    static struct xkernels self;
+    int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
+    op_input_free(&self.input);
+    op_input_free(&self.baseline);
+    op_table_free(&self.groups);
+    comparison_free(&self.comparison);
+    buffer_free(&self.note);
+    return cli_finish(&self.cli, result);
+}

@@ -1,0 +1,359 @@
+/* --check: whether a capture can be believed. It watches the op collector at work. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/model/collector.h"
+#include "xspace-cat/outputs.h"
+
+enum { SEVERITY, CHECK, HOST, SUBJECT, FINDING, REMEDY, COLUMN_TOTAL };
+enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_SERIOUS };
+
+/* A device has stopped early if this share of the time in which work was launched came after its
+ * last event. Kernel time without an op is worth a warning from this share on. */
+enum { EARLY_STOP_PCT = 20, UNATTRIBUTED_WARNING_PCT = 10 };
+
+/* clang-format off */
+static const struct column columns[COLUMN_TOTAL] = {
+    [SEVERITY] = {"severity", COLUMN_TEXT, COLUMN_DEFAULT, 1, "SEVERITY", "serious, warning or note"},
+    [CHECK] = {"check", COLUMN_TEXT, COLUMN_DEFAULT, 1, "CHECK", "which test found it"},
+    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT, 1, "HOST", "the machine"},
+    [SUBJECT] = {"subject", COLUMN_TEXT, COLUMN_DEFAULT, 1, "SUBJECT", "the device or program, if it is about one"},
+    [FINDING] = {"finding", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_PROSE, 1, "FINDING", "what is wrong"},
+    [REMEDY] = {"remedy", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_PROSE, 1, "REMEDY", "what to do about it"},
+};
+/* clang-format on */
+
+const struct table finding_table = {"findings", "--check", columns, COLUMN_TOTAL, false};
+
+struct test {
+    const char *name, *remedy;
+};
+
+static const struct test
+    profiler_error = {"profiler_error", "fix what the profiler reports, and record again"},
+    profiler_warning = {"profiler_warning", "see whether it concerns what you measure"},
+    dropped_events = {"dropped_events", "record fewer steps, or raise the profiler's event limits"},
+    no_events = {"no_events", "run the model between the profiler's start and stop"},
+    blind_devices = {"empty_device", "check that CUPTI or the ROCm tracer loads and is permitted, "
+                                     "and that the model ran on the device while recording"},
+    unused_device = {"empty_device", "nothing, unless the job should have used it"},
+    early_stop = {"early_stop", "the trace buffer may have filled up: record fewer steps, or look "
+                                "only before that time with --to"},
+    missing_hlo =
+        {"missing_hlo",
+         "record with enable_hlo_proto, or put the program's *.hlo_proto.pb in the run directory"},
+    unattributed = {"unattributed",
+                    "record with command buffers off (XLA_FLAGS=--xla_gpu_enable_command_buffer=) "
+                    "and the host tracer on"};
+
+struct finding {
+    enum severity severity;
+    const struct test *test;
+    interned host, subject, text;
+};
+
+struct activity {
+    uint64_t events;
+    struct window time;     /* of all events */
+    int64_t last_launch_ps; /* on a host */
+};
+
+struct device {
+    interned name;
+    enum xplane_kind kind;
+    struct activity activity;
+};
+
+struct check {
+    struct collector collector; /* first, so that the collector's callbacks take the whole */
+    struct op_profile profile;
+    struct dict names;
+    ARRAY(struct finding) findings;
+    size_t capture_count;
+
+    /* Of the current capture. */
+    interned host;
+    ARRAY(struct device) devices;
+    struct activity host_activity, *activity;
+    bool collects_plane;
+};
+
+static const struct activity no_activity = {0, {INT64_MAX, INT64_MIN}, INT64_MIN};
+
+PRINTF_LIKE(5)
+static int report(struct check *check, enum severity severity, const struct test *test,
+                  struct str subject, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return ARRAY_ADD(&check->findings,
+                     (struct finding){severity, test, check->host, intern(&check->names, subject),
+                                      intern(&check->names, str_from(text))});
+}
+
+static int take_notice(void *context, const struct xnotice *notice)
+{
+    static const char *const losses[] = {"dropped",  "Dropped",   "Too many", "too many",
+                                         "overflow", "truncated", NULL};
+    struct check *check = context;
+    bool is_loss = str_contains_any(notice->text, losses);
+    if (!str_equal(notice->host, text_of(check->host)))
+        return 0;
+    return report(check, is_loss || notice->is_error ? SEVERITY_SERIOUS : SEVERITY_WARNING,
+                  is_loss            ? &dropped_events
+                  : notice->is_error ? &profiler_error
+                                     : &profiler_warning,
+                  STR(""), "%.*s", (int)LESSER(notice->text.size, 4000), notice->text.data);
+}
+
+static int begin_capture(void *context, const struct xcapture *capture)
+{
+    struct check *check = context;
+    check->capture_count++;
+    check->host = intern(&check->names, capture->host);
+    check->devices.count = 0;
+    check->host_activity = no_activity;
+    op_table_free(&check->profile.ops);
+    return collector_visitor.capture_begin(context, capture);
+}
+
+static int find_drops(struct check *check, const struct xplane *plane)
+{
+    struct xstats stats = xplane_stats(plane);
+    for (struct xstat stat; xstats_next(&stats, &stat);) {
+        double count = xvalue_real(xstat_value(&stats, &stat), 0);
+        if (count > 0 && str_contains(stat.metadata->name, "dropped") &&
+            report(check, SEVERITY_SERIOUS, &dropped_events, plane->name, "%.*s is %.0f",
+                   STR_ARG(stat.metadata->name), count))
+            return -1;
+    }
+    ARRAY_EACH (metadata, &plane->events)
+        if (str_is(metadata->name, "Trace Buffers Dropped"))
+            return report(check, SEVERITY_SERIOUS, &dropped_events, plane->name,
+                          "the device dropped trace buffers");
+    return 0;
+}
+
+static int begin_plane(void *context, const struct xplane *plane)
+{
+    struct check *check = context;
+    bool is_device =
+        plane->kind == XPLANE_GPU || plane->kind == XPLANE_TPU || plane->kind == XPLANE_SPARSE_CORE;
+    if (find_drops(check, plane) ||
+        (is_device && !plane->continues &&
+         ARRAY_ADD(&check->devices,
+                   (struct device){intern(&check->names, plane->name), plane->kind, no_activity})))
+        return -1;
+    check->activity = is_device && check->devices.count
+                          ? &check->devices.items[check->devices.count - 1].activity
+                          : &check->host_activity;
+    int verdict = collector_visitor.wants_plane(context, plane)
+                      ? collector_visitor.plane_begin(context, plane)
+                      : XVISIT_SKIP;
+    check->collects_plane = !verdict;
+    return verdict < 0 ? -1 : 0;
+}
+
+static bool collects(struct check *check, const struct xline *line)
+{
+    return check->collects_plane && collector_visitor.wants_line(check, line);
+}
+
+static int begin_line(void *context, const struct xline *line)
+{
+    return collects(context, line) ? collector_visitor.line_begin(context, line) : 0;
+}
+
+static void add_activity(struct activity *sum, struct activity more)
+{
+    sum->events += more.events;
+    sum->time = (struct window){LESSER(sum->time.start_ps, more.time.start_ps),
+                                GREATER(sum->time.end_ps, more.time.end_ps)};
+    sum->last_launch_ps = GREATER(sum->last_launch_ps, more.last_launch_ps);
+}
+
+static bool is_launch(const struct xevent *event)
+{
+    struct str name = event->metadata->name;
+    return str_is(name, "DoEnqueueProgram") ||
+           (str_contains(name, "Launch") &&
+            xstats_find(xevent_stats(event), XSTAT_CORRELATION_ID).kind);
+}
+
+/* Reads every stat, so that a capture which passes has no malformed event. */
+static int decode(void *context, struct xchunk *chunk)
+{
+    struct activity activity = no_activity;
+    struct wire all = chunk->unread;
+    bool counts = chunk->line->kind == XLINE_WORK || chunk->line->kind == XLINE_MODULES;
+    for (struct xevent event; xchunk_next(chunk, &event);) {
+        struct xstats stats = xevent_stats(&event);
+        for (struct xstat stat; xstats_next(&stats, &stat);)
+            xstat_value(&stats, &stat);
+        struct window time = event.is_aggregated ? no_activity.time : xevent_window(&event);
+        bool launches =
+            chunk->line->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(&event);
+        if (counts)
+            add_activity(&activity,
+                         (struct activity){1, time, launches ? time.start_ps : INT64_MIN});
+    }
+    chunk->unread = all;
+    if (collects(context, chunk->line) && collector_visitor.decode(context, chunk))
+        return -1;
+    buffer_add(&chunk->output, STR_OF(activity));
+    return memory_check();
+}
+
+static int commit(void *context, struct xchunk *chunk)
+{
+    struct check *check = context;
+    struct activity activity;
+    chunk->output.size -= sizeof activity;
+    memcpy(&activity, chunk->output.data + chunk->output.size, sizeof activity);
+    add_activity(check->activity, activity);
+    return collects(check, chunk->line) ? collector_visitor.commit(context, chunk) : 0;
+}
+
+static int end_plane(void *context, const struct xplane *plane)
+{
+    return ((struct check *)context)->collects_plane ? collector_visitor.plane_end(context, plane)
+                                                     : 0;
+}
+
+static int check_program(void *context, const struct xcapture *capture,
+                         const struct program *program)
+{
+    (void)capture;
+    if (program->has_proto || !program->pending.ops.values.count)
+        return 0;
+    return report(
+        context, SEVERITY_WARNING, &missing_hlo, text_of(program->label),
+        "it ran, but the capture has no readable HLO for it, so what only that can tell is empty");
+}
+
+/* If the host went on launching and no device shows it, the tracer stopped. One device that ends
+ * before the others may only have finished its part. */
+static int check_early_stop(struct check *check, const struct device *device, struct activity all)
+{
+    int64_t end_ps = GREATER(all.time.end_ps, check->host_activity.last_launch_ps);
+    int128 whole_ps = (int128)end_ps - all.time.start_ps,
+           missing_ps = (int128)end_ps - device->activity.time.end_ps;
+    if (device->activity.events < 2 ||
+        device->activity.time.end_ps < device->activity.time.start_ps ||
+        missing_ps * 100 <= whole_ps * EARLY_STOP_PCT)
+        return 0;
+    bool all_stop = ((int128)end_ps - all.time.end_ps) * 100 > whole_ps * EARLY_STOP_PCT;
+    return report(check, all_stop ? SEVERITY_SERIOUS : SEVERITY_WARNING, &early_stop,
+                  text_of(device->name), "its events end at %.3f ms, but %s until %.3f ms",
+                  (double)device->activity.time.end_ps / 1e9,
+                  end_ps > all.time.end_ps ? "the host launches work" : "other devices work",
+                  (double)end_ps / 1e9);
+}
+
+static int check_devices(struct check *check)
+{
+    struct activity all = no_activity;
+    ARRAY_EACH (device, &check->devices)
+        add_activity(&all, device->activity);
+    if (!all.events && !check->host_activity.events &&
+        report(check, SEVERITY_SERIOUS, &no_events, STR(""), "the capture has no events"))
+        return -1;
+    ARRAY_EACH (device, &check->devices) {
+        if (device->activity.events ? check_early_stop(check, device, all)
+            : all.events ? report(check, SEVERITY_NOTE, &unused_device, text_of(device->name),
+                                  "it has no events, though other devices do")
+                         : report(check, SEVERITY_SERIOUS, &blind_devices, text_of(device->name),
+                                  "it has no events, nor has any other device"))
+            return -1;
+    }
+    return 0;
+}
+
+static int end_capture(void *context, const struct xcapture *capture)
+{
+    struct check *check = context;
+    double all_ps = 0, unattributed_ps = 0;
+    if (check_devices(check) || collector_visitor.capture_end(context, capture))
+        return -1;
+    DICT_EACH (struct op, op, &check->profile.ops.ops) {
+        all_ps += (double)op->self_ps;
+        unattributed_ps +=
+            op->fields[OP_OP_NAME] || op->fields[OP_HLO_OP] ? 0 : (double)op->self_ps;
+    }
+    if (!unattributed_ps)
+        return 0;
+    double share_pct = 100 * unattributed_ps / all_ps;
+    return report(check, share_pct >= UNATTRIBUTED_WARNING_PCT ? SEVERITY_WARNING : SEVERITY_NOTE,
+                  &unattributed, STR(""), "%.2f%% of kernel time has no op", share_pct);
+}
+
+static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    static const char *const severities[] = {"note", "warning", "serious"};
+    const struct finding *finding = &((const struct check *)context)->findings.items[row];
+    (void)scratch;
+    cells[SEVERITY] = cell_text(str_from(severities[finding->severity]));
+    cells[CHECK] = cell_text(str_from(finding->test->name));
+    cells[HOST] = cell_text(text_of(finding->host));
+    cells[SUBJECT] = cell_text(text_of(finding->subject));
+    cells[FINDING] = cell_text(text_of(finding->text));
+    cells[REMEDY] = cell_text(str_from(finding->test->remedy));
+}
+
+static int128 weigh(void *context, size_t row)
+{
+    return ((const struct check *)context)->findings.items[row].severity;
+}
+
+static const char *style(void *context, size_t row)
+{
+    return weigh(context, row) == SEVERITY_SERIOUS   ? "31"
+           : weigh(context, row) == SEVERITY_WARNING ? "33"
+                                                     : NULL;
+}
+
+static int run_check(struct check *check, struct cli *cli, const struct xfilter *filter)
+{
+    const struct xvisitor visitor = {.capture_begin = begin_capture,
+                                     .plane_begin = begin_plane,
+                                     .line_begin = begin_line,
+                                     .decode = decode,
+                                     .commit = commit,
+                                     .plane_end = end_plane,
+                                     .module = collector_visitor.module,
+                                     .capture_end = end_capture};
+    size_t serious = 0;
+    if (cli_choose(cli, &finding_table, 0, 0) ||
+        cli_read(cli, &(struct reading){.outlet = {&visitor, check, filter},
+                                        .notice = take_notice,
+                                        .hides_notices = true}))
+        return -1;
+    struct report rows = {check->findings.count, check, fill, weigh, .style = style};
+    rows.note_below = rows.row_count || !check->capture_count ? STR("") : STR("nothing is wrong");
+    if (report_write(cli, &rows))
+        return -1;
+    ARRAY_EACH (finding, &check->findings)
+        serious += finding->severity == SEVERITY_SERIOUS;
+    if (!check->capture_count)
+        return fail_no_events(filter);
+    return serious ? fail_with(STATUS_GATE, "%zu serious %s: reports on this input would mislead",
+                               serious, serious > 1 ? "findings" : "finding")
+                   : 0;
+}
+
+int write_findings(struct cli *cli, const struct xfilter *filter)
+{
+    struct check check = {.profile.ops = op_table(OP_BIT(OP_OP_NAME) | OP_BIT(OP_HLO_OP))};
+    collector_init(&check.collector, &check.profile,
+                   &(struct collector_options){.context = &check, .program = check_program});
+    int result = run_check(&check, cli, filter);
+    collector_free(&check.collector);
+    op_profile_free(&check.profile);
+    dict_free(&check.names);
+    ARRAY_FREE(&check.findings);
+    ARRAY_FREE(&check.devices);
+    return result;
+}

@@ -1,0 +1,125 @@
+/* --list: a row for each line. */
+#include "xspace-cat/outputs.h"
+
+enum { EVENTS, TOTAL, START, END, LINE_ID, HOST, PLANE, LINE, COLUMN_TOTAL };
+
+/* clang-format off */
+static const struct column columns[COLUMN_TOTAL] = {
+    [EVENTS] = {"events", COLUMN_COUNT, COLUMN_DEFAULT, 1, "EVENTS", "how many the line has"},
+    [TOTAL] = {"total_ns", COLUMN_TIME, COLUMN_DEFAULT, 1, "TOTAL", "their durations added up, nested ones too"},
+    [START] = {"start_ns", COLUMN_INSTANT, 0, 0, "START", "the first start"},
+    [END] = {"end_ns", COLUMN_INSTANT, 0, 0, "END", "the last end"},
+    [LINE_ID] = {"line_id", COLUMN_NUMBER, 0, 0, "LINE ID", "the thread's or stream's id"},
+    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT, 1, "HOST", "the machine"},
+    [PLANE] = {"plane", COLUMN_TEXT, COLUMN_DEFAULT, 1, "PLANE", "the device, or /host:CPU"},
+    [LINE] = {"line", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_MAIN, 1, "LINE", "the thread or stream"},
+};
+/* clang-format on */
+
+const struct table line_table = {"lines", "--list", columns, COLUMN_TOTAL, false};
+
+struct line_sums {
+    int128 total_ps;
+    uint64_t events;
+    struct window time; /* inside out while no event has a place */
+};
+
+struct line_key {
+    interned host, plane, name;
+    int64_t id;
+};
+
+struct listed_line {
+    struct line_key key;
+    struct line_sums sums;
+};
+
+struct line_list {
+    struct dict names, lines;
+    struct listed_line *line;
+};
+
+static const struct line_sums no_events = {.time = {INT64_MAX, INT64_MIN}};
+
+static void add_sums(struct line_sums *sums, struct line_sums more)
+{
+    sums->total_ps += more.total_ps;
+    sums->events += more.events;
+    sums->time.start_ps = LESSER(sums->time.start_ps, more.time.start_ps);
+    sums->time.end_ps = GREATER(sums->time.end_ps, more.time.end_ps);
+}
+
+static int begin_line(void *context, const struct xline *line)
+{
+    struct line_list *list = context;
+    struct line_key key = {intern(&list->names, line->plane->capture->host),
+                           intern(&list->names, line->plane->name),
+                           intern(&list->names, line->display_name), line->id};
+    bool is_new;
+    list->line = dict_put(&list->lines, STR_OF(key), &is_new);
+    if (list->line && is_new)
+        *list->line = (struct listed_line){key, no_events};
+    return list->line ? 0 : -1;
+}
+
+static int decode(void *context, struct xchunk *chunk)
+{
+    struct line_sums sums = no_events;
+    (void)context;
+    for (struct xevent event; xchunk_next(chunk, &event);)
+        add_sums(&sums,
+                 (struct line_sums){event.duration_ps, 1,
+                                    event.is_aggregated ? no_events.time : xevent_window(&event)});
+    buffer_add(&chunk->output, STR_OF(sums));
+    return memory_check();
+}
+
+static int commit(void *context, struct xchunk *chunk)
+{
+    add_sums(&((struct line_list *)context)->line->sums,
+             *(const struct line_sums *)chunk->output.data);
+    return 0;
+}
+
+static const struct listed_line *line_at(const void *list, size_t row)
+{
+    return ((const struct line_list *)list)->lines.values.items[row];
+}
+
+static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    const struct listed_line *line = line_at(context, row);
+    bool has_time = line->sums.time.start_ps <= line->sums.time.end_ps;
+    (void)scratch;
+    cells[EVENTS] = cell_integer(line->sums.events);
+    cells[TOTAL] = cell_integer(line->sums.total_ps);
+    cells[START] = cell_integer_if(has_time, line->sums.time.start_ps);
+    cells[END] = cell_integer_if(has_time, line->sums.time.end_ps);
+    cells[LINE_ID] = cell_integer(line->key.id);
+    cells[HOST] = cell_text(text_of(line->key.host));
+    cells[PLANE] = cell_text(text_of(line->key.plane));
+    cells[LINE] = cell_text(text_of(line->key.name));
+}
+
+static int compare_names(void *context, size_t a, size_t b)
+{
+    return interned_compare(line_at(context, a)->key.name, line_at(context, b)->key.name);
+}
+
+int write_line_list(struct cli *cli, const struct xfilter *filter)
+{
+    static const struct xvisitor visitor = {
+        .line_begin = begin_line, .decode = decode, .commit = commit};
+    struct line_list list = {.lines = DICT(struct listed_line)};
+    int result = -1;
+    if (!cli_choose(cli, &line_table, 0, 0) &&
+        !cli_read(cli, &(struct reading){.outlet = {&visitor, &list, filter}})) {
+        struct report report = {list.lines.values.count, &list, fill,
+                                .compare = cli->sort ? compare_names : NULL};
+        if (!report_write(cli, &report))
+            result = report.row_count ? 0 : fail_no_events(filter);
+    }
+    dict_free(&list.lines);
+    dict_free(&list.names);
+    return result;
+}

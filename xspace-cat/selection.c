@@ -1,0 +1,121 @@
+#include "xspace-cat/selection.h"
+
+int selection_add_pattern(struct selection *selection, enum pattern_target target,
+                          const char *pattern)
+{
+    char cause[200];
+    regex_t *compiled = ARRAY_PUSH(&selection->patterns[target]);
+    int code = compiled ? regcomp(compiled, pattern, REG_EXTENDED | REG_NOSUB) : -1;
+    if (!code || !compiled)
+        return code;
+    regerror(code, compiled, cause, sizeof cause);
+    selection->patterns[target].count--;
+    return fail_usage("'%s' is not a regular expression: %s", pattern, cause);
+}
+
+static bool matches(const struct selection *selection, enum pattern_target target, struct str name)
+{
+    struct buffer copy = {0};
+    bool found = !selection->patterns[target].count;
+    if (!found)
+        buffer_add(&copy, name);
+    ARRAY_EACH (pattern, &selection->patterns[target])
+        found = found || !regexec(pattern, buffer_string(&copy), 1,
+                                  &(regmatch_t){0, (regoff_t)copy.size}, REG_STARTEND);
+    buffer_free(&copy);
+    return found;
+}
+
+static bool matches_either(const struct selection *selection, enum pattern_target target,
+                           struct str name, struct str display_name)
+{
+    return matches(selection, target, name) ||
+           (!str_equal(name, display_name) && matches(selection, target, display_name));
+}
+
+static bool has_window(const struct selection *selection)
+{
+    return selection->window.start_ps != INT64_MIN || selection->window.end_ps != INT64_MAX;
+}
+
+static bool picks_events(const struct selection *selection)
+{
+    return selection->patterns[PATTERN_EVENT].count || selection->min_duration_ps != INT64_MIN;
+}
+
+bool selection_is_all(const struct selection *selection)
+{
+    size_t patterns = 0;
+    for (size_t target = 0; target < PATTERN_TARGET_COUNT; target++)
+        patterns += selection->patterns[target].count;
+    return !patterns && !has_window(selection) && !picks_events(selection);
+}
+
+static int select_capture(void *context, struct xcapture *capture, struct arena *arena)
+{
+    const struct selection *selection = context;
+    if (!matches(selection, PATTERN_HOST, capture->host))
+        return XVISIT_SKIP;
+    capture->filtered |= picks_events(selection) || selection->patterns[PATTERN_LINE].count;
+    if (!has_window(selection))
+        return 0;
+    capture->selected_steps = 0;
+    return xcapture_narrow(capture, &selection->window, 1, arena);
+}
+
+static bool select_plane(void *context, const struct xplane *plane)
+{
+    return matches(context, PATTERN_PLANE, plane->name);
+}
+
+static int match_names(void *context, const struct xplane *plane)
+{
+    struct selection *selection = context;
+    free(selection->name_matches);
+    selection->name_matches = memory_zeroed(plane->events.count, sizeof *selection->name_matches);
+    for (size_t i = 0; selection->name_matches && i < plane->events.count; i++)
+        selection->name_matches[i] =
+            matches_either(selection, PATTERN_EVENT, plane->events.items[i].name,
+                           plane->events.items[i].display_name);
+    return memory_check();
+}
+
+static bool select_line(void *context, const struct xline *line)
+{
+    return matches_either(context, PATTERN_LINE, line->name, line->display_name);
+}
+
+static bool select_event(void *context, const struct xevent *event)
+{
+    const struct selection *selection = context;
+    int128 start_ps = xevent_start_ps(event);
+    if (!selection->name_matches[event->metadata - event->chunk->line->plane->events.items] ||
+        event->duration_ps < selection->min_duration_ps)
+        return false;
+    return !has_window(selection) ||
+           (!event->is_aggregated && start_ps >= selection->window.start_ps &&
+            start_ps < selection->window.end_ps);
+}
+
+struct xfilter selection_filter(struct selection *selection)
+{
+    bool reads_events = picks_events(selection) || has_window(selection);
+    return (struct xfilter){
+        .context = selection,
+        .capture = select_capture,
+        .plane = select_plane,
+        .plane_begin = reads_events ? match_names : NULL,
+        .line = select_line,
+        .event = reads_events ? select_event : NULL,
+    };
+}
+
+void selection_free(struct selection *selection)
+{
+    for (size_t target = 0; target < PATTERN_TARGET_COUNT; target++) {
+        ARRAY_EACH (pattern, &selection->patterns[target])
+            regfree(pattern);
+        ARRAY_FREE(&selection->patterns[target]);
+    }
+    free(selection->name_matches);
+}

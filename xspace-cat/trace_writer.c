@@ -1,0 +1,164 @@
+/* -O trace: the Trace Event JSON of Chrome and Perfetto. A plane is a process, a line a thread. */
+#include <math.h>
+
+#include "common/bytes/escape.h"
+#include "common/report/rows.h"
+#include "xspace-cat/outputs.h"
+
+struct trace_writer {
+    struct cli *cli;
+    uint64_t first_epoch_ns;
+    int128 shift_ps; /* lines the hosts up by their clocks */
+    size_t process_id, threads_before;
+    size_t plane_lines;
+    uint64_t count;
+    bool has_begun, has_named_plane;
+};
+
+static size_t thread_id(const struct trace_writer *writer, const struct xline *line)
+{
+    return writer->threads_before + line->timeline + 1;
+}
+
+/* The format's unit is the microsecond. */
+static void print_time(struct buffer *out, int128 ps)
+{
+    enum { PS_PER_US = 1000000 };
+    if (ps < 0)
+        buffer_char(out, '-');
+    ps = ps < 0 ? -ps : ps;
+    int128 us = ps >> 64 ? ps / PS_PER_US : (uint64_t)ps / PS_PER_US;
+    buffer_integer(out, us);
+    if (ps == us * PS_PER_US)
+        return;
+    size_t point = out->size;
+    buffer_integer(out, PS_PER_US + ps - us * PS_PER_US); /* its 1 holds the point's place */
+    if (out->size > point)
+        out->data[point] = '.';
+    while (out->size > point && out->data[out->size - 1] == '0')
+        out->size--;
+}
+
+/* Readers hold numbers as doubles, so ids past 53 bits are text. */
+static void print_stats(struct buffer *out, struct xstats stats)
+{
+    for (struct xstat stat; xstats_next(&stats, &stat);) {
+        struct xvalue value = xstat_value(&stats, &stat);
+        bool is_number =
+            fabs(xvalue_real(value, INFINITY)) < (value.kind == XVALUE_DOUBLE ? INFINITY : 0x1p53);
+        json_print_text(out, stat.metadata->name);
+        buffer_text(out, is_number ? ":" : ":\"");
+        if (value.kind == XVALUE_TEXT)
+            escape(out, value.text, ESCAPE_JSON);
+        else
+            xvalue_print(out, value);
+        buffer_text(out, is_number ? "," : "\",");
+    }
+}
+
+static int decode(void *context, struct xchunk *chunk)
+{
+    const struct trace_writer *writer = context;
+    struct buffer *out = &chunk->output, head = {0};
+    buffer_printf(&head, ",\n{\"ph\":\"X\",\"pid\":%zu,\"tid\":%zu,\"ts\":", writer->process_id,
+                  thread_id(writer, chunk->line));
+    for (struct xevent event; out->size < CHUNK_TEXT_BYTES && xchunk_next(chunk, &event);) {
+        const struct xevent_metadata *metadata = event.metadata;
+        if (event.is_aggregated)
+            continue;
+        buffer_add(out, buffer_view(&head));
+        print_time(out, xevent_start_ps(&event) + writer->shift_ps);
+        buffer_text(out, ",\"dur\":");
+        print_time(out, GREATER(event.duration_ps, 0));
+        buffer_text(out, ",\"name\":");
+        json_print_text(out, metadata->display_name);
+        buffer_text(out, ",\"args\":{");
+        if (metadata->display_name.data != metadata->name.data) {
+            buffer_text(out, "\"long_name\":");
+            json_print_text(out, metadata->name);
+            buffer_char(out, ',');
+        }
+        print_stats(out, xmetadata_stats(chunk->line->plane, metadata));
+        print_stats(out, xevent_stats(&event));
+        out->size -= str_ends(buffer_view(out), ",");
+        buffer_text(out, "}}");
+    }
+    buffer_free(&head);
+    return memory_check();
+}
+
+static int commit(void *context, struct xchunk *chunk)
+{
+    struct trace_writer *writer = context;
+    writer->count += chunk->event_count;
+    return write_chunk_text(&writer->cli->out, chunk, decode, writer);
+}
+
+static int begin_capture(void *context, const struct xcapture *capture)
+{
+    struct trace_writer *writer = context;
+    if (!writer->first_epoch_ns)
+        writer->first_epoch_ns = capture->start_epoch_ns;
+    writer->shift_ps = capture->start_epoch_ns
+                           ? ((int128)capture->start_epoch_ns - writer->first_epoch_ns) * 1000
+                           : 0;
+    return 0;
+}
+
+static int begin_plane(void *context, const struct xplane *plane)
+{
+    struct trace_writer *writer = context;
+    writer->process_id += !plane->continues || !writer->process_id;
+    writer->has_named_plane = false;
+    writer->threads_before += writer->plane_lines;
+    writer->plane_lines = 0;
+    return 0;
+}
+
+static void begin_trace(struct trace_writer *writer)
+{
+    buffer_text(&writer->cli->out.pending,
+                writer->has_begun ? ",\n" : "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+    writer->has_begun = true;
+}
+
+static int begin_line(void *context, const struct xline *line)
+{
+    struct trace_writer *writer = context;
+    struct buffer *out = &writer->cli->out.pending;
+    writer->plane_lines = line->timeline + 1;
+    if (!writer->has_named_plane) {
+        begin_trace(writer);
+        buffer_printf(out,
+                      "{\"ph\":\"M\",\"pid\":%zu,\"name\":\"process_name\",\"args\":{\"name\":\"",
+                      writer->process_id);
+        escape(out, line->plane->capture->host, ESCAPE_JSON);
+        buffer_char(out, ' ');
+        escape(out, line->plane->name, ESCAPE_JSON);
+        buffer_text(out, "\"}}");
+        writer->has_named_plane = true;
+    }
+    buffer_printf(
+        out,
+        ",\n{\"ph\":\"M\",\"pid\":%zu,\"tid\":%zu,\"name\":\"thread_name\",\"args\":{\"name\":",
+        writer->process_id, thread_id(writer, line));
+    json_print_text(out, line->display_name);
+    buffer_text(out, "}}");
+    return sink_drain(&writer->cli->out);
+}
+
+int write_trace(struct cli *cli, const struct xfilter *filter)
+{
+    static const struct xvisitor visitor = {.capture_begin = begin_capture,
+                                            .plane_begin = begin_plane,
+                                            .line_begin = begin_line,
+                                            .decode = decode,
+                                            .commit = commit};
+    struct trace_writer writer = {.cli = cli};
+    if (cli_read(cli, &(struct reading){.outlet = {&visitor, &writer, filter}}))
+        return -1;
+    if (!writer.has_begun)
+        begin_trace(&writer);
+    buffer_text(&cli->out.pending, "\n]}\n");
+    return writer.count ? 0 : fail_no_events(filter);
+}

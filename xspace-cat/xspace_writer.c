@@ -1,0 +1,248 @@
+/* -O xspace. A plane's length comes before its lines, so each plane's events wait in a spool. */
+#include <inttypes.h>
+
+#include "xspace-cat/outputs.h"
+
+/* A message whose large parts are in the spool: `heads` has the bytes around them. */
+struct part {
+    size_t head_end;
+    uint64_t spool_end;
+};
+
+struct xspace_writer {
+    struct cli *cli;
+    struct buffer heads, scratch, host;
+    ARRAY(struct part) parts;
+    struct spool spool;
+    struct buffer metadata; /* what /host:metadata holds besides its modules */
+    uint64_t hlo_stat_id, program_stat_id;
+    uint64_t start_epoch_ns;
+    bool has_capture, has_events, has_environment;
+};
+
+static int add_part(struct xspace_writer *writer)
+{
+    return ARRAY_ADD(&writer->parts, (struct part){writer->heads.size, writer->spool.size});
+}
+
+/* Writes `before`, each part's head and its spooled bytes, and `after`, as one plane. */
+static int write_plane(struct xspace_writer *writer, struct str before, struct str after)
+{
+    struct sink *out = &writer->cli->out;
+    struct part done = {0};
+    wire_put_head(&out->pending, TAG_SPACE_PLANE,
+                  before.size + writer->heads.size + writer->spool.size + after.size);
+    buffer_add(&out->pending, before);
+    ARRAY_EACH (part, &writer->parts) {
+        buffer_add(&out->pending,
+                   str_after(str_head(buffer_view(&writer->heads), part->head_end), done.head_end));
+        if (sink_write_extent(out, (struct extent){NULL, writer->spool.fd, done.spool_end,
+                                                   part->spool_end - done.spool_end}))
+            return -1;
+        done = *part;
+    }
+    writer->heads.size = writer->parts.count = 0;
+    spool_close(&writer->spool);
+    return sink_write(out, after);
+}
+
+static int begin_capture(void *context, const struct xcapture *capture)
+{
+    struct xspace_writer *writer = context;
+    if (writer->has_capture)
+        return fail_usage(
+            "a capture holds one host, but the input has '%s' and '%.*s'; choose one with --host",
+            buffer_string(&writer->host), STR_ARG(capture->host));
+    writer->has_capture = true;
+    writer->start_epoch_ns = capture->start_epoch_ns;
+    buffer_add(&writer->host, capture->host);
+    return 0;
+}
+
+/* The plane's own ids for the modules' stats, or free ones. */
+static int choose_stat_ids(struct xspace_writer *writer)
+{
+    struct xplane plane = {.name = STR("/host:metadata"),
+                           .message = buffer_view(&writer->metadata)};
+    uint64_t *ids[] = {&writer->hlo_stat_id, &writer->program_stat_id}, unused = 0;
+    int result = xplane_parse(&plane, NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(ids) && !result; i++) {
+        while (id_index_find(&plane.stat_ids, (int64_t)++unused))
+            continue;
+        *ids[i] = unused;
+        ARRAY_EACH (stat, &plane.stats)
+            if (str_is_nocase(stat->name, i ? "program_id" : "Hlo Proto"))
+                *ids[i] = (uint64_t)stat->id;
+    }
+    xplane_free(&plane);
+    return result;
+}
+
+static int begin_plane(void *context, const struct xplane *plane)
+{
+    struct xspace_writer *writer = context;
+    writer->has_environment |= str_is(plane->name, "Task Environment");
+    if (plane->kind != XPLANE_METADATA)
+        return 0;
+    writer->metadata.size = 0;
+    buffer_add(&writer->metadata, plane->message);
+    return choose_stat_ids(writer) ? -1 : XVISIT_SKIP;
+}
+
+static int spool_extent(struct xspace_writer *writer, struct extent bytes)
+{
+    return extent_load(&bytes, &writer->scratch) ? -1
+                                                 : spool_write(&writer->spool, extent_view(bytes));
+}
+
+static int commit(void *context, struct xchunk *chunk)
+{
+    struct xspace_writer *writer = context;
+    writer->has_events |= chunk->bytes.size > 0;
+    return spool_extent(writer, chunk->bytes);
+}
+
+static uint64_t unassigned_bytes(const struct xspace_writer *writer)
+{
+    return writer->spool.size -
+           (writer->parts.count ? writer->parts.items[writer->parts.count - 1].spool_end : 0);
+}
+
+/* Dates become times since the start, so that what is selected keeps its times. */
+static int end_line(void *context, const struct xline *line)
+{
+    struct xspace_writer *writer = context;
+    struct buffer *fields = &writer->scratch;
+    fields->size = 0;
+    wire_put_head(fields, TAG_ID, (uint64_t)line->id);
+    wire_put_bytes(fields, TAG_NAME, line->name);
+    wire_put_head(fields, TAG_LINE_TIMESTAMP_NS,
+                  (uint64_t)line->timestamp_ns - (uint64_t)line->origin_ns);
+    if (line->duration_ps)
+        wire_put_head(fields, TAG_LINE_DURATION_PS, (uint64_t)line->duration_ps);
+    if (line->display_id != line->id)
+        wire_put_head(fields, TAG_LINE_DISPLAY_ID, (uint64_t)line->display_id);
+    if (!str_equal(line->display_name, line->name))
+        wire_put_bytes(fields, TAG_LINE_DISPLAY_NAME, line->display_name);
+    wire_put_head(&writer->heads, TAG_PLANE_LINE, fields->size + unassigned_bytes(writer));
+    buffer_add(&writer->heads, buffer_view(fields));
+    return add_part(writer);
+}
+
+static int end_plane(void *context, const struct xplane *plane)
+{
+    return write_plane(context, plane->message, STR(""));
+}
+
+/* XProf has looked for the id in the key, in the name and in a stat, so it goes in all three. */
+static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
+{
+    struct xspace_writer *writer = context;
+    struct buffer *heads = &writer->heads, value = {0}, stat = {0}, entry = {0};
+    (void)capture;
+    wire_put_head(&value, TAG_ID, module->program_id);
+    size_t start = wire_begin_message(&value, TAG_NAME);
+    buffer_add(&value, module->name);
+    buffer_printf(&value, "(%" PRIu64 ")", module->program_id);
+    wire_end_message(&value, start);
+    start = wire_begin_message(&value, TAG_METADATA_STAT);
+    wire_put_head(&value, TAG_METADATA_ID, writer->program_stat_id);
+    wire_put_head(&value, TAG_STAT_UINT64, module->program_id);
+    wire_end_message(&value, start);
+
+    wire_put_head(&stat, TAG_METADATA_ID, writer->hlo_stat_id);
+    wire_put_head(&stat, TAG_STAT_BYTES, module->proto.size);
+    wire_put_head(&value, TAG_METADATA_STAT, stat.size + module->proto.size);
+    buffer_add(&value, buffer_view(&stat));
+    wire_put_head(&entry, TAG_MAP_KEY, module->program_id);
+    wire_put_head(&entry, TAG_MAP_VALUE, value.size + module->proto.size);
+    buffer_add(&entry, buffer_view(&value));
+    wire_put_head(heads, TAG_PLANE_EVENT_METADATA, entry.size + module->proto.size);
+    buffer_add(heads, buffer_view(&entry));
+    buffer_free(&value);
+    buffer_free(&stat);
+    buffer_free(&entry);
+    return spool_extent(writer, module->proto) ? -1 : add_part(writer);
+}
+
+static void name_stat(struct buffer *out, uint64_t id, const char *name)
+{
+    size_t entry = wire_begin_message(out, TAG_PLANE_STAT_METADATA);
+    wire_put_head(out, TAG_MAP_KEY, id);
+    size_t value = wire_begin_message(out, TAG_MAP_VALUE);
+    wire_put_head(out, TAG_ID, id);
+    wire_put_bytes(out, TAG_NAME, str_from(name));
+    wire_end_message(out, value);
+    wire_end_message(out, entry);
+}
+
+static int write_modules(struct xspace_writer *writer)
+{
+    struct buffer *names = &writer->scratch;
+    if (!writer->parts.count && !writer->metadata.size)
+        return 0;
+    names->size = 0;
+    wire_put_bytes(names, TAG_NAME, STR("/host:metadata"));
+    name_stat(names, writer->hlo_stat_id, "Hlo Proto");
+    name_stat(names, writer->program_stat_id, "program_id");
+    return write_plane(writer, buffer_view(&writer->metadata), buffer_view(names));
+}
+
+/* A selection of planes may have dropped the one that dates the capture. */
+static int write_environment(struct xspace_writer *writer)
+{
+    struct buffer *plane = &writer->scratch;
+    plane->size = 0;
+    wire_put_bytes(plane, TAG_NAME, STR("Task Environment"));
+    name_stat(plane, 1, "profile_start_time");
+    size_t stat = wire_begin_message(plane, TAG_PLANE_STAT);
+    wire_put_head(plane, TAG_METADATA_ID, 1);
+    wire_put_head(plane, TAG_STAT_UINT64, writer->start_epoch_ns);
+    wire_end_message(plane, stat);
+    return write_plane(writer, buffer_view(plane), STR(""));
+}
+
+static int end_capture(void *context, const struct xcapture *capture)
+{
+    struct xspace_writer *writer = context;
+    if (write_modules(writer) ||
+        (!writer->has_environment && writer->start_epoch_ns && write_environment(writer)))
+        return -1;
+    wire_put_bytes(&writer->cli->out.pending, TAG_SPACE_HOSTNAME, capture->host);
+    return 0;
+}
+
+static int take_notice(void *context, const struct xnotice *notice)
+{
+    struct xspace_writer *writer = context;
+    if (writer->has_capture && str_equal(notice->host, buffer_view(&writer->host)))
+        wire_put_bytes(&writer->cli->out.pending,
+                       notice->is_error ? TAG_SPACE_ERROR : TAG_SPACE_WARNING, notice->text);
+    return 0;
+}
+
+int write_xspace(struct cli *cli, const struct xfilter *filter)
+{
+    static const struct xvisitor visitor = {
+        .forwards = true,
+        .capture_begin = begin_capture,
+        .plane_begin = begin_plane,
+        .commit = commit,
+        .line_end = end_line,
+        .plane_end = end_plane,
+        .module = take_module,
+        .capture_end = end_capture,
+    };
+    struct xspace_writer writer = {.cli = cli, .hlo_stat_id = 1, .program_stat_id = 2};
+    int result = cli_read(
+        cli, &(struct reading){.outlet = {&visitor, &writer, filter}, .notice = take_notice});
+    if (!result && filter && !writer.has_events)
+        result = fail_no_events(filter);
+    buffer_free(&writer.heads);
+    buffer_free(&writer.scratch);
+    buffer_free(&writer.host);
+    buffer_free(&writer.metadata);
+    ARRAY_FREE(&writer.parts);
+    spool_close(&writer.spool);
+    return result;
+}
