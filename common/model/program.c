@@ -154,6 +154,7 @@ static int finish_device(struct programs *programs, struct program *program,
             executions = 0;
         else if (device->is_gpu && !ops[i]->may_repeat && executions >= 2 * runs)
             executions = runs; /* it launches one kernel several times */
+        ops[i]->executions = executions;
         ops[i]->op.fields[OP_PROGRAM] = program->label;
         program->self_ps += ops[i]->op.self_ps;
         if (finish_op(programs, ops[i], executions))

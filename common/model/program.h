@@ -16,6 +16,7 @@ struct pending_op {
     struct op op;
     const struct device_info *device;
     bool is_copy;
+    int128 executions; /* set by programs_finish(): of its instruction, at its slowest kernel */
 
     /* From the instruction. */
     interned recorded[OP_FIELD_COUNT]; /* the fields before the join, to take it back */

@@ -1,0 +1,52 @@
+/* The pieces of XLA's text form. Whatever comes from the module is escaped, so it stays inert. */
+#pragma once
+
+#include "common/bytes/escape.h"
+#include "common/bytes/message.h"
+#include "common/model/hlo.h"
+
+/* A repeated number of a message, as two arguments. */
+#define NUMBERS(message, field) (message)->field, (message)->n_##field
+
+/* `before`, then the number. */
+void print_number(struct buffer *out, const char *before, int64_t number);
+
+/* `before`, the numbers with commas between them, and `after`. */
+void print_numbers(struct buffer *out, const char *before, const int64_t *numbers, size_t count,
+                   const char *after);
+
+/* `before` and the word at this index of a list that is separated by spaces, else the index. */
+void print_choice(struct buffer *out, const char *before, const char *words, int64_t index);
+
+/* What precedes an item of a long list: a comma, and its index at every fifth. */
+void print_separator(struct buffer *out, size_t index);
+
+/* The length of the text before the first of `stops` that is outside quotes and brackets. */
+size_t json_span(struct str text, const char *stops);
+
+/* Whether it is one pair of braces, whatever is between them. */
+bool is_dictionary(struct str text);
+
+void print_name(struct buffer *out, const char *before, struct str name);
+void print_quoted(struct buffer *out, const char *before, struct str text);
+void print_dictionary_or_quoted(struct buffer *out, const char *before, struct str text);
+
+void print_shape(struct buffer *out, const struct hlo_shape *shape, bool with_layout);
+void print_metadata(struct buffer *out, const Hlo__Metadata *metadata);
+void print_frontend_attributes(struct buffer *out, const Hlo__Attributes *attributes);
+
+/* literal.c: the values on one line, or {...} if there are more than `limit`. */
+void print_literal(struct buffer *out, const struct hlo_shape *shape, struct str literal,
+                   int64_t limit, struct arena *scratch);
+
+/* backend_config.c */
+void print_backend_config(struct buffer *out, struct str config, struct arena *scratch);
+
+/* sharding.c */
+MUST_CHECK int print_sharding(struct buffer *out, struct str sharding, struct arena *scratch);
+void print_replica_groups(struct buffer *out, const Hlo__Instruction *proto);
+
+/* attributes.c: those that are particular to the opcode, each after a comma. */
+MUST_CHECK int print_attributes(struct buffer *out, struct hlo_module *module,
+                                const struct hlo_instruction *instruction,
+                                const Hlo__Instruction *proto, struct arena *scratch);

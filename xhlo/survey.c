@@ -1,0 +1,152 @@
+#include "xhlo/survey.h"
+
+#include "common/model/collector.h"
+#include "common/report/read.h"
+#include "xhlo/subject.h"
+
+/* Where an id was last seen with a module. */
+struct placement {
+    struct entry *entry;
+    interned host;
+};
+
+static int extract(struct survey *survey, struct entry *entry, struct str proto)
+{
+    entry->file =
+        str_from(extract_module(&survey->extractor, entry->name, entry->program_id, proto));
+    return entry->file.data ? 0 : -1;
+}
+
+static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
+{
+    struct survey *survey = context;
+    struct str proto;
+    struct entry *entry = catalog_add(&survey->catalog, capture->host, module, &proto);
+    if (!entry)
+        return -1;
+    struct placement *placement = dict_put(&survey->placements, STR_OF(module->program_id), NULL);
+    if (!placement)
+        return -1;
+    *placement = (struct placement){entry, intern(&survey->hosts, capture->host)};
+    if (proto.data && entry == survey->catalog.chosen)
+        dict_free(&survey->timings); /* they were a worse match's */
+    bool extracts_all = survey->extractor.directory && !survey->catalog.wanted;
+    return proto.data && extracts_all ? extract(survey, entry, proto) : 0;
+}
+
+static int64_t each(int128 total, int128 count)
+{
+    return total < 0 || total / count > INT64_MAX ? HLO_UNKNOWN : (int64_t)(total / count);
+}
+
+static int add_timings(struct survey *survey, const struct program *program)
+{
+    DICT_EACH (struct pending_op, pending, &program->pending.ops) {
+        if (!pending->instruction)
+            continue;
+        bool is_new;
+        struct timing *timing = dict_put(&survey->timings, *pending->instruction, &is_new);
+        if (!timing)
+            return -1;
+        if (is_new)
+            *timing = never_ran;
+        timing->self_ps += pending->op.self_ps;
+        timing->total_ps += pending->op.total_ps;
+        timing->count += pending->executions;
+        if (pending->op.costs && !pending->device->is_gpu && pending->op.count > 0)
+            timing->recorded = (struct hlo_cost){each(pending->op.costs->flops, pending->op.count),
+                                                 each(pending->op.costs->bytes, pending->op.count)};
+    }
+    return 0;
+}
+
+/* The module that the program's own host has for it, or NULL. */
+static struct entry *entry_of(const struct survey *survey, struct str host,
+                              const struct program *program)
+{
+    const struct placement *placement = dict_find(&survey->placements, STR_OF(program->id));
+    if (!program->has_id || !placement || !str_equal(text_of(placement->host), host))
+        return NULL;
+    return program->has_proto || str_equal(placement->entry->name, text_of(program->name))
+               ? placement->entry
+               : NULL;
+}
+
+static int take_program(void *context, const struct xcapture *capture,
+                        const struct program *program)
+{
+    struct survey *survey = context;
+    struct entry *entry = entry_of(survey, capture->host, program);
+    if (!program->pending.ops.values.count)
+        return 0;
+    if (!entry)
+        return dict_put(&survey->missing, text_of(program->label), NULL) ? 0 : -1;
+    entry->runs += program->runs;
+    entry->time_ps += program->self_ps;
+    return entry == survey->catalog.chosen && survey->catalog.keeps_proto
+               ? add_timings(survey, program)
+               : 0;
+}
+
+static int read_with_times(struct survey *survey, struct cli *cli)
+{
+    struct op_profile profile = {.ops = op_table(0), .fused = op_table(0)};
+    struct collector collector;
+    collector_init(&collector, &profile,
+                   &(struct collector_options){.choice = OPS_EVERYTHING,
+                                               .context = survey,
+                                               .module = take_module,
+                                               .program = take_program});
+    int result = cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &collector, NULL}});
+    collector_free(&collector);
+    op_profile_free(&profile);
+    return result;
+}
+
+static bool wants_no_plane(void *context, const struct xplane *plane)
+{
+    (void)context;
+    (void)plane;
+    return false;
+}
+
+int survey_read(struct survey *survey, struct cli *cli)
+{
+    static const struct xvisitor modules_only = {.wants_plane = wants_no_plane,
+                                                 .module = take_module};
+    catalog_init(&survey->catalog);
+    survey->timings = DICT(struct timing);
+    survey->placements = DICT(struct placement);
+    return survey->needs_times
+               ? read_with_times(survey, cli)
+               : cli_read(cli, &(struct reading){.outlet = {&modules_only, survey, NULL}});
+}
+
+int survey_extract_chosen(struct survey *survey)
+{
+    struct catalog *catalog = &survey->catalog;
+    return survey->extractor.directory && catalog->wanted
+               ? extract(survey, catalog->chosen, buffer_view(&catalog->proto))
+               : 0;
+}
+
+void survey_name_missing(const struct survey *survey, struct cli *cli)
+{
+    struct buffer list = {0};
+    ARRAY_EACH (label, &survey->missing.values)
+        label_list_add(&list, *dict_key(*label));
+    if (list.size)
+        cli_remark(cli, "these programs ran, but their host saved no HLO module: %s",
+                   buffer_string(&list));
+    buffer_free(&list);
+}
+
+void survey_free(struct survey *survey)
+{
+    catalog_free(&survey->catalog);
+    extractor_free(&survey->extractor);
+    dict_free(&survey->timings);
+    dict_free(&survey->placements);
+    dict_free(&survey->hosts);
+    dict_free(&survey->missing);
+}

@@ -1,0 +1,7 @@
+/* A module in XLA's own text form. */
+#pragma once
+
+#include "common/bytes/sink.h"
+#include "common/model/hlo.h"
+
+MUST_CHECK int text_write(struct sink *sink, struct hlo_module *module);
