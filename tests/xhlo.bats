@@ -145,19 +145,19 @@ self_ns|count|total_ns|share_pct|flops|bytes|opcode|name|shape|computation|op_na
 EOF
 }
 
-@test "what a TPU recorded replaces the model's cost" {
+@test "what a TPU recorded replaces the model's cost and category" {
     small_module f custom-call | mkhlo f.pb
     mkspace a.pb <<EOF
 plane /device:TPU:0
 line 1 'XLA Ops'
-meta '%sum = f32[8] custom-call' sum program_id=7 symbol_id=1 flops=1000 bytes_accessed=64
+meta '%sum = f32[8] custom-call' sum program_id=7 symbol_id=1 flops=1000 bytes_accessed=64 hlo_category=mine
 repeat 3 100 '%sum = f32[8] custom-call' 0 10
 plane /host:metadata
 module f(7) f.pb
 EOF
-    prints 'xhlo a.pb --instructions -c count,flops,bytes,name --topk 2 --no-header' <<EOF
-3|1000|64|sum
-0|8|64|last
+    prints 'xhlo a.pb --instructions -c count,flops,bytes,category,name --topk 2 --no-header' <<EOF
+3|1000|64|mine|sum
+0|8|64|non-fusion elementwise|last
 EOF
 }
 

@@ -84,7 +84,8 @@ static void fill(void *context, size_t index, struct cell *cells, struct arena *
     cells[COMPUTATION] = cell_text(instruction->computation->name);
     cells[OP_NAME] = cell_text(text_of(row->labels.op_name));
     cells[SOURCE] = cell_text(text_of(row->labels.source));
-    cells[CATEGORY] = cell_text(text_of(row->labels.category));
+    cells[CATEGORY] =
+        cell_text(text_of(row->timing->category ? row->timing->category : row->labels.category));
 }
 
 static int128 weight(void *context, size_t index)

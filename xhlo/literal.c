@@ -53,13 +53,14 @@ static void print_raw(const struct literal *literal, size_t index)
 {
     const struct hlo_type *type = literal->type;
     const uint8_t *bytes = (const uint8_t *)literal->raw.data;
-    unsigned bits = type->bits > 8 ? bytes[2 * index] + 256U * bytes[2 * index + 1]
-                                   : bytes[index] & ((1U << type->bits) - 1);
-    bool is_negative = type->class == HLO_TYPE_SIGNED && bits >> (type->bits - 1);
+    unsigned range = 1U << LESSER(type->bits, 16);
+    unsigned bits =
+        type->bits > 8 ? bytes[2 * index] + 256U * bytes[2 * index + 1] : bytes[index] % range;
+    bool is_negative = type->class == HLO_TYPE_SIGNED && bits >= range / 2;
     if (type->class == HLO_TYPE_FLOAT)
         print_narrow_real(literal->out, type, bits);
     else
-        buffer_integer(literal->out, (int)bits - (is_negative << type->bits));
+        buffer_integer(literal->out, (int64_t)bits - (is_negative ? range : 0));
 }
 
 static size_t stored_count(const struct literal *literal)

@@ -36,14 +36,14 @@ void print_metadata(struct buffer *out, const Hlo__Metadata *metadata);
 void print_frontend_attributes(struct buffer *out, const Hlo__Attributes *attributes);
 
 /* literal.c: the values on one line, or {...} if there are more than `limit`. */
-void print_literal(struct buffer *out, const struct hlo_shape *shape, struct str literal,
+void print_literal(struct buffer *out, const struct hlo_shape *shape, struct str bytes,
                    int64_t limit, struct arena *scratch);
 
 /* backend_config.c */
 void print_backend_config(struct buffer *out, struct str config, struct arena *scratch);
 
 /* sharding.c */
-MUST_CHECK int print_sharding(struct buffer *out, struct str sharding, struct arena *scratch);
+MUST_CHECK int print_sharding(struct buffer *out, struct str bytes, struct arena *scratch);
 void print_replica_groups(struct buffer *out, const Hlo__Instruction *proto);
 
 /* attributes.c: those that are particular to the opcode, each after a comma. */

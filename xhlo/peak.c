@@ -200,11 +200,11 @@ static int apply_event(struct analysis *analysis, struct str bytes)
     return occupy(analysis, owner);
 }
 
-/* Replays up to `*events` events, and sets that to how many it takes to first reach the peak. */
-static int replay(struct analysis *analysis, struct str trace, size_t *events)
+/* Replays up to `limit` events. `events` becomes how many it takes to first reach the peak. */
+static int replay(struct analysis *analysis, struct str trace, size_t limit, size_t *events)
 {
     int128 peak_bytes = 0;
-    size_t limit = *events, done = 0;
+    size_t done = 0;
     *events = 0;
     forget_replay(analysis);
     struct wire_field field;
@@ -225,8 +225,8 @@ static int replay(struct analysis *analysis, struct str trace, size_t *events)
 /* A trace's own allocation index is unreliable, so its buffers tell where it belongs. */
 static int take_trace(struct analysis *analysis, struct str trace)
 {
-    size_t events = SIZE_MAX;
-    if (replay(analysis, trace, &events) || replay(analysis, trace, &events))
+    size_t events;
+    if (replay(analysis, trace, SIZE_MAX, &events) || replay(analysis, trace, events, &events))
         return -1;
     ARRAY_EACH (touched, &analysis->touched) {
         struct value *value = *touched;

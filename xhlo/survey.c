@@ -27,7 +27,7 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     struct placement *placement = dict_put(&survey->placements, STR_OF(module->program_id), NULL);
     if (!placement)
         return -1;
-    *placement = (struct placement){entry, intern(&survey->hosts, capture->host)};
+    *placement = (struct placement){entry, intern(&survey->names, capture->host)};
     if (proto.data && entry == survey->catalog.chosen)
         dict_free(&survey->timings); /* they were a worse match's */
     bool extracts_all = survey->extractor.directory && !survey->catalog.wanted;
@@ -53,6 +53,7 @@ static int add_timings(struct survey *survey, const struct program *program)
         timing->self_ps += pending->op.self_ps;
         timing->total_ps += pending->op.total_ps;
         timing->count += pending->executions;
+        timing->category = intern(&survey->names, text_of(pending->op.fields[OP_CATEGORY]));
         if (pending->op.costs && !pending->device->is_gpu && pending->op.count > 0)
             timing->recorded = (struct hlo_cost){each(pending->op.costs->flops, pending->op.count),
                                                  each(pending->op.costs->bytes, pending->op.count)};
@@ -147,6 +148,6 @@ void survey_free(struct survey *survey)
     extractor_free(&survey->extractor);
     dict_free(&survey->timings);
     dict_free(&survey->placements);
-    dict_free(&survey->hosts);
+    dict_free(&survey->names);
     dict_free(&survey->missing);
 }

@@ -13,7 +13,7 @@ struct survey {
     struct dict timings;        /* of the chosen module: struct timing by instruction name */
 
     /* private */
-    struct dict placements, hosts;
+    struct dict placements, names;
     struct dict missing; /* the labels of programs that ran without a module */
 };
 

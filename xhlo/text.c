@@ -320,12 +320,14 @@ static int print_header(struct printer *printer)
 
 static int print_module(struct printer *printer)
 {
-    const struct hlo_module *module = printer->module;
+    struct hlo_module *module = printer->module;
     bool *is_inlined = arena_alloc(&printer->arena, module->computation_count, sizeof(bool));
     if (!is_inlined || print_header(printer))
         return -1;
     for (size_t i = 0; i < module->instruction_count; i++) {
         const struct hlo_instruction *wrapped = wrapped_by(&module->instructions[i]);
+        if (!hlo_unpack(module, &module->instructions[i]))
+            return -1; /* before any text is written */
         if (wrapped)
             is_inlined[wrapped->computation - module->computations] = true;
     }

@@ -183,7 +183,8 @@ static int link_instructions(struct decoder *decoder, struct hlo_computation *co
         if (i && computation->by_id[i]->id == computation->by_id[i - 1]->id)
             return fail("two instructions have the id %" PRId64, computation->by_id[i]->id);
         user->operands = operands + linked;
-        for (size_t end = linked + user->operand_count; linked < end; linked++) {
+        size_t end = LESSER(linked + user->operand_count, decoder->operand_ids.count);
+        for (; linked < end; linked++) {
             operands[linked] = hlo_find_id(computation, decoder->operand_ids.items[linked]);
             if (!operands[linked] || operands[linked] >= user)
                 return fail("%.*s has an operand that does not precede it", STR_ARG(user->name));

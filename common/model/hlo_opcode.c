@@ -1,5 +1,6 @@
 #include "common/model/hlo_opcode.h"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists span lines */
 static const char *const names_of_kind[] = {
     [HLO_UNRECOGNISED] = "",
     [HLO_ARITHMETIC] = "abs add and bitcast-convert ceil clamp compare complex convert "
@@ -48,6 +49,7 @@ static const char *const names_of_kind[] = {
     [HLO_TRIANGULAR_SOLVE] = "triangular-solve",
     [HLO_TUPLE] = "tuple",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 bool hlo_is_among(struct str name, const char *list)
 {
