@@ -32,6 +32,9 @@ XSPACE_LIBRARY([protobuf-c/protobuf-c.h], [protobuf_c_message_unpack], [protobuf
   [libprotobuf-c-dev])
 XSPACE_LIBRARY([zstd.h], [ZSTD_compressStream2], [zstd], [libzstd-dev])
 XSPACE_LIBRARY([zlib.h], [inflate], [z], [zlib1g-dev])
+XSPACE_LIBRARY([brotli/decode.h], [BrotliDecoderDecompressStream], [brotlidec], [libbrotli-dev])
+XSPACE_LIBRARY([snappy-c.h], [snappy_uncompress], [snappy], [libsnappy-dev])
+XSPACE_LIBRARY([highwayhash/c_bindings.h], [HighwayHash64], [highwayhash], [libhighwayhash-dev])
 XSPACE_LIBRARY([csv.h], [csv_parse], [csv], [libcsv-dev])
 XSPACE_LIBRARY([xxhash.h], [], [], [libxxhash-dev])
 

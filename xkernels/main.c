@@ -192,7 +192,9 @@ static int compare_side(struct xkernels *self, enum side side, const struct op_i
         for (size_t field = 0; field < OP_FIELD_COUNT; field++)
             if (by_names[field])
                 labels[compare_keys[field]] = text_of(op->fields[field]);
-        if (!comparison_add(&self->comparison, side, labels, op->self_ps, op->count))
+        uint64_t trait =
+            op->costs ? comparison_trait(op->count, op->costs->flops, op->costs->bytes) : 0;
+        if (!comparison_add(&self->comparison, side, labels, op->self_ps, op->count, trait))
             return -1;
     }
     return 0;
@@ -224,7 +226,7 @@ static int run(struct xkernels *self)
 
 int main(int argc, char **argv)
 {
-    static struct xkernels self;
+    struct xkernels self = {0};
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     op_input_free(&self.input);
     op_input_free(&self.baseline);

@@ -128,8 +128,7 @@ static int run(struct xspace_cat *self)
 
 int main(int argc, char **argv)
 {
-    static struct xspace_cat self;
-    self.selection = SELECTION_ALL;
+    struct xspace_cat self = {.selection = SELECTION_ALL};
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     selection_free(&self.selection);
     return cli_finish(&self.cli, result);

@@ -8,7 +8,7 @@
 
 #include "common/bytes/buffer.h"
 
-enum { INPUT_BYTES = 128 << 10, ZSTD_WINDOW_LOG_LIMIT = 31, GZIP_ONLY = 16 + MAX_WBITS };
+enum { INPUT_BYTES = 128 << 10, GZIP_ONLY = 16 + MAX_WBITS };
 
 struct decompressor {
     int fd;

@@ -5,7 +5,7 @@
 
 #include "common/bytes/str.h"
 
-enum { COMPRESSION_MAGIC_BYTES = 4 };
+enum { COMPRESSION_MAGIC_BYTES = 4, ZSTD_WINDOW_LOG_LIMIT = 31 };
 
 bool is_compressed(struct str head);
 

@@ -49,6 +49,29 @@ bool array_grow(void *items_pointer, size_t *room, size_t item_size)
     return true;
 }
 
+void array_select(void *items, size_t count, size_t item_size, size_t kept,
+                  int (*compare)(const void *, const void *, void *), void *context)
+{
+    char *base = items;
+    size_t room = kept < count / 2 ? 2 * kept : count, held = 0;
+    for (size_t i = 0; i < count && kept; i++) {
+        char *item = base + i * item_size, *place = base + held * item_size;
+        if (i >= room && compare(item, base + (kept - 1) * item_size, context) > 0)
+            continue;
+        for (size_t byte = 0; byte < item_size && item != place; byte++) {
+            char displaced = place[byte];
+            place[byte] = item[byte];
+            item[byte] = displaced;
+        }
+        if (++held == room) {
+            qsort_r(items, held, item_size, compare, context);
+            held = kept;
+        }
+    }
+    if (held > kept)
+        qsort_r(items, held, item_size, compare, context);
+}
+
 struct arena_block {
     struct arena_block *previous;
     size_t size;

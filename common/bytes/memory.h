@@ -43,6 +43,11 @@ MUST_CHECK int memory_check(void);
 
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
 
+/* Moves the `kept` least items to the front, in order. With few to keep, most others lose to the
+ * greatest of those after one comparison. */
+void array_select(void *items, size_t count, size_t item_size, size_t kept,
+                  int (*compare)(const void *, const void *, void *), void *context);
+
 bool array_grow(void *items_pointer, size_t *room, size_t item_size);
 
 static inline void *array_push(void *items_pointer, size_t *count, size_t *room, size_t item_size)

@@ -25,7 +25,8 @@ struct wire_field {
 
 static inline struct wire wire_over(struct str bytes)
 {
-    const uint8_t *at = (const uint8_t *)(bytes.size ? bytes.data : "");
+    static const uint8_t nothing[BUFFER_SLACK_BYTES];
+    const uint8_t *at = bytes.size ? (const uint8_t *)bytes.data : nothing;
     return (struct wire){at, at + bytes.size};
 }
 

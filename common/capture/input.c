@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/bytes/riegeli.h"
 #include "common/capture/logdir.h"
 #include "common/capture/modules.h"
 #include "common/capture/sniff.h"
@@ -76,7 +77,12 @@ static int read_source(struct dispatch *dispatch, struct source *source)
     if (content == CONTENT_TEXT)
         return options->text(options->context, source);
 
-    int result = source_take_all(source, &spool, options->threads, &whole);
+    /* Captures that are joined end to end are one capture, with each plane in several pieces. */
+    int result = content == CONTENT_RIEGELI
+                     ? riegeli_join_records(source, &spool)
+                     : source_take_all(source, &spool, options->threads, &whole);
+    if (content == CONTENT_RIEGELI)
+        whole = (struct extent){NULL, spool.fd, 0, spool.size};
     if (!result && content == CONTENT_HLO_PROTO)
         result = read_modules_alone(dispatch, &whole);
     else if (!result)

@@ -15,6 +15,7 @@ struct xcapture {
     struct str host;         /* unique among the inputs */
     uint64_t start_epoch_ns; /* 0 if unknown */
     bool has_gpu, has_tpu;   /* as recorded, whatever was selected since */
+    bool in_pieces;          /* some plane `continues` */
 
     bool filtered;                /* events were left out by line, name or duration */
     const struct window *windows; /* ordered and disjoint; if any, the only times that were kept */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/bytes/riegeli.h"
 #include "common/capture/records.h"
 
 #define THE_CAPTURE "; give the *.xplane.pb file, or the log directory that holds it"
@@ -14,12 +15,16 @@ static bool is_binary(struct str head)
     return false;
 }
 
-/* Also true of a stream that is cut inside its header. */
+/* Also true of a file that is cut inside its magic. */
+static bool starts_like(struct str head, struct str magic)
+{
+    return str_equal(str_head(head, magic.size), str_head(magic, head.size));
+}
+
 static bool is_stream(struct str head)
 {
     struct str own = STR("\x14\x0a\x12\x0a\x0e" STREAM_MAGIC);
-    return str_contains(str_head(head, own.size + 4), own.data + 3) ||
-           str_equal(head, str_head(own, head.size));
+    return str_contains(str_head(head, own.size + 4), own.data + 3) || starts_like(head, own);
 }
 
 /* A conversion to text leaves a mark where the first plane's length was. */
@@ -76,9 +81,9 @@ int sniff(struct str head, const char *path, enum content *content)
                     "empty capture when it reaches 2 GiB");
     if (!head.size)
         return fail("it is empty; did the command before this one fail, or match nothing?");
-    *content = is_stream(head)                                        ? CONTENT_STREAM
-               : str_starts(head, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f") ? CONTENT_RIEGELI
-                                                                      : CONTENT_TEXT;
+    *content = is_stream(head)                         ? CONTENT_STREAM
+               : starts_like(head, STR(RIEGELI_MAGIC)) ? CONTENT_RIEGELI
+                                                       : CONTENT_TEXT;
     if (*content != CONTENT_TEXT)
         return 0;
     return is_binary(head) ? sniff_binary(head, content) : sniff_text(head);

@@ -188,6 +188,7 @@ static int begin_capture(struct stream_reader *reader, const XspaceTools__Captur
                                                         .start_epoch_ns = message->start_epoch_ns,
                                                         .has_gpu = message->has_gpu,
                                                         .has_tpu = message->has_tpu,
+                                                        .in_pieces = message->in_pieces,
                                                         .filtered = message->filtered,
                                                         .windows = windows,
                                                         .window_count = message->n_windows,

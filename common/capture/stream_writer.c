@@ -61,6 +61,7 @@ static int write_capture(void *output, const struct xcapture *capture)
     message.start_epoch_ns = capture->start_epoch_ns;
     message.has_gpu = capture->has_gpu;
     message.has_tpu = capture->has_tpu;
+    message.in_pieces = capture->in_pieces;
     message.filtered = capture->filtered;
     message.selected_steps = capture->selected_steps;
     message.windows = arena_alloc(&arena, capture->window_count, sizeof *message.windows);

@@ -112,6 +112,7 @@ static int gather_planes(struct xspace_reader *reader)
             break;
         plane->first_of_name = *first = *first ? *first : firsts.values.count;
     }
+    reader->capture.in_pieces = firsts.values.count < reader->planes.count;
     dict_free(&firsts);
     ARRAY_SORT(&reader->planes, compare_planes);
     return memory_check();

@@ -207,7 +207,7 @@ static int add_sample(struct collector *collector, struct xchunk *chunk,
     if (op->histogram && count == 1 && histogram_add(op->histogram, duration_ps))
         return -1;
     return sample->kind == SAMPLE_NESTED && collector->times_ops
-               ? timeline_add(&collector->timeline, sample->time, site->item)
+               ? timeline_add(collector->timeline, sample->time, site->item)
                : 0;
 }
 
@@ -223,7 +223,7 @@ static int count_steps(struct collector *collector, struct xchunk *chunk)
             return -1;
         collector->device_steps += is_new;
         if (!collector->device->is_gpu && !event.is_aggregated)
-            timeline_extend(&collector->timeline,
+            timeline_extend(collector->timeline,
                             start.kind && duration.kind
                                 ? window_at((int64_t)start.bits, (int64_t)duration.bits)
                                 : xevent_window(&event));
@@ -273,15 +273,15 @@ static int begin_capture(void *context, const struct xcapture *capture)
     bool has_device = capture->has_gpu || capture->has_tpu;
     collector->saw_capture = true;
     collector->saw_device |= has_device;
-    collector->capture = collector->timeline.capture = capture;
+    collector->capture = collector->time.capture = capture;
     collector->host = intern(&collector->profile->names, capture->host);
     collector->takes_host_ops = choice == OPS_HOST || (!has_device && choice <= OPS_EVERYTHING);
     collector->has_ops = false;
     collector->has_unknown_idle = capture->filtered || !collector->options.wants_idle;
     collector->totals = (struct op_totals){0};
     collector->markers = collector->most_device_steps = 0;
-    collector->timeline.busy_ps = collector->timeline.idle_ps = 0;
-    collector->timeline.ops.count = 0;
+    collector->time.busy_ps = collector->time.idle_ps = 0;
+    collector->time.ops.count = 0;
     return 0;
 }
 
@@ -325,12 +325,29 @@ static void forget_plane(struct collector *collector)
     dict_free(&collector->sites);
 }
 
+static void forget_threads(struct collector *collector)
+{
+    DICT_EACH (struct timeline, thread, &collector->threads)
+        timeline_free(thread);
+    dict_free(&collector->threads);
+    collector->timeline = &collector->reused;
+}
+
+static int close_timelines(struct collector *collector)
+{
+    DICT_EACH (struct timeline, thread, &collector->threads)
+        if (timeline_close(thread))
+            return -1;
+    forget_threads(collector);
+    return timeline_close(&collector->reused);
+}
+
 static int begin_plane(void *context, const struct xplane *plane)
 {
     struct collector *collector = context;
     if (!plane->continues || !collector->device) {
         collector->device = arena_alloc(&collector->programs.arena, 1, sizeof *collector->device);
-        if (!collector->device || timeline_close(&collector->timeline))
+        if (!collector->device || close_timelines(collector))
             return -1;
         collector->device->name = intern(&collector->profile->names, plane->name);
         collector->device->is_gpu = plane->kind == XPLANE_GPU;
@@ -342,8 +359,8 @@ static int begin_plane(void *context, const struct xplane *plane)
     forget_plane(collector);
     collector->plane = plane;
     collector->aggregated_ps = 0;
-    collector->timeline.nests = plane->kind != XPLANE_GPU;
-    collector->times_ops = collector->timeline.nests || collector->options.wants_idle;
+    collector->reused.nests = plane->kind != XPLANE_GPU;
+    collector->times_ops = collector->reused.nests || collector->options.wants_idle;
     collector->is_host_op = memory_zeroed(plane->events.count, sizeof *collector->is_host_op);
     collector->last_sites = memory_zeroed(plane->events.count, sizeof *collector->last_sites);
     if (!collector->is_host_op || !collector->last_sites)
@@ -363,9 +380,17 @@ static bool wants_line(void *context, const struct xline *line)
 static int begin_line(void *context, const struct xline *line)
 {
     struct collector *collector = context;
-    return line->plane->kind == XPLANE_HOST && !line->continues
-               ? timeline_close(&collector->timeline)
-               : 0;
+    const uint64_t key[] = {(uint64_t)line->id, hash_bytes(line->name)};
+    if (line->plane->kind != XPLANE_HOST || line->continues)
+        return 0;
+    if (!collector->capture->in_pieces)
+        return timeline_close(collector->timeline);
+    collector->timeline = dict_put(&collector->threads, STR_OF(key), NULL);
+    if (!collector->timeline)
+        return -1;
+    collector->timeline->totals = &collector->time;
+    collector->timeline->nests = true;
+    return 0;
 }
 
 static int end_plane(void *context, const struct xplane *plane)
@@ -385,14 +410,16 @@ static int end_plane(void *context, const struct xplane *plane)
         int64_t elapsed_ps = xvalue_integer(
             xstats_find(xplane_stats(plane), XSTAT_TOTAL_PROFILE_DURATION_PS), UNKNOWN);
         collector->has_unknown_idle |= elapsed_ps < 0;
-        collector->timeline.busy_ps += collector->aggregated_ps;
-        collector->timeline.idle_ps += GREATER(elapsed_ps - collector->aggregated_ps, 0);
+        collector->time.busy_ps += collector->aggregated_ps;
+        collector->time.idle_ps += GREATER(elapsed_ps - collector->aggregated_ps, 0);
     }
     collector->has_ops |= has_ops;
     forget_plane(collector);
-    return has_ops ? op_totals_add(&collector->totals, &(struct op_totals){.lowest_peaks = peaks,
-                                                                           .highest_peaks = peaks})
-                   : 0;
+    struct op_totals device = {.lowest_peaks = peaks, .highest_peaks = peaks};
+    device.hardware = plane->kind == XPLANE_HOST  ? HARDWARE_CPU
+                      : plane->kind == XPLANE_GPU ? HARDWARE_GPU
+                                                  : HARDWARE_TPU;
+    return has_ops ? op_totals_add(&collector->totals, &device) : 0;
 }
 
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
@@ -410,7 +437,7 @@ static int end_capture(void *context, const struct xcapture *capture)
     struct collector *collector = context;
     struct op_totals *totals = &collector->totals;
     const struct program *dominant = NULL;
-    if (timeline_close(&collector->timeline) || programs_finish(&collector->programs))
+    if (close_timelines(collector) || programs_finish(&collector->programs))
         return -1;
     ARRAY_EACH (program, &collector->programs.all) {
         if (collector->options.program &&
@@ -425,9 +452,9 @@ static int end_capture(void *context, const struct xcapture *capture)
     totals->steps = steps && collector->options.wants_runs ? steps : UNKNOWN;
     totals->program_runs = dominant ? dominant->runs : UNKNOWN;
     totals->runs = steps || !collector->options.wants_runs ? totals->steps : totals->program_runs;
-    totals->idle_ps = collector->has_unknown_idle ? UNKNOWN : collector->timeline.idle_ps;
+    totals->idle_ps = collector->has_unknown_idle ? UNKNOWN : collector->time.idle_ps;
     totals->elapsed_ps =
-        collector->has_unknown_idle ? UNKNOWN : collector->timeline.busy_ps + totals->idle_ps;
+        collector->has_unknown_idle ? UNKNOWN : collector->time.busy_ps + totals->idle_ps;
     collector->device = NULL;
     programs_clear(&collector->programs);
     return collector->has_ops ? op_totals_add(&collector->profile->totals, totals) : 0;
@@ -455,6 +482,9 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .programs = {profile, options->wants_fused, options->choice == OPS_COPIES, options->remark,
                      options->context},
         .sites = DICT(struct site),
+        .reused.totals = &collector->time,
+        .timeline = &collector->reused,
+        .threads = DICT(struct timeline),
     };
 }
 
@@ -463,7 +493,9 @@ void collector_free(struct collector *collector)
     forget_plane(collector);
     dict_free(&collector->step_groups);
     programs_clear(&collector->programs);
-    timeline_free(&collector->timeline);
+    forget_threads(collector);
+    timeline_free(&collector->reused);
+    ARRAY_FREE(&collector->time.ops);
 }
 
 int collector_fail_empty(const struct collector *collector)

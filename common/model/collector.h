@@ -49,7 +49,10 @@ struct collector {
     interned host;
     bool takes_host_ops, has_ops, has_unknown_idle;
     struct programs programs;
-    struct timeline timeline;
+    struct timeline_totals time;
+    struct timeline *timeline; /* the current device's or thread's: mostly `reused` */
+    struct timeline reused;
+    struct dict threads; /* of struct timeline, where a thread can go on in a later plane */
     struct op_totals totals;
     int128 markers, device_steps, most_device_steps;
 

@@ -162,6 +162,7 @@ int op_totals_add(struct op_totals *sum, const struct op_totals *part)
     widen(&sum->lowest_peaks.bytes_per_s, &sum->highest_peaks.bytes_per_s,
           part->lowest_peaks.bytes_per_s, part->highest_peaks.bytes_per_s);
     sum->is_from_rows |= part->is_from_rows;
+    sum->hardware = GREATER(sum->hardware, part->hardware);
     return add_all(&sum->capture_ps, part->capture_ps) || add_all(&sum->runs, part->runs) ||
                    add_all(&sum->steps, part->steps) ||
                    add_all(&sum->program_runs, part->program_runs) ||

@@ -92,13 +92,16 @@ MUST_CHECK int op_costs_add(struct op_costs *sum, const struct op_costs *part);
 struct op_costs op_costs_of(int128 count, int64_t flops, int64_t bytes, int64_t memory_bytes,
                             struct peaks peaks);
 
+enum hardware { HARDWARE_CPU = 1, HARDWARE_GPU, HARDWARE_TPU };
+
 /* What belongs to the captures and not to any row. Counts may be UNKNOWN. */
 struct op_totals {
     int128 capture_ps;                /* self time of all rows, before any was left out */
     int128 runs, steps, program_runs; /* `runs` is the steps of a capture, else its program runs */
     int128 elapsed_ps, idle_ps;       /* of all devices or threads; UNKNOWN from kernel rows */
     struct peaks lowest_peaks, highest_peaks;
-    bool is_from_rows; /* the rows are kernels only, and may be fewer than capture_ps covers */
+    bool is_from_rows;      /* the rows are kernels only, and may be fewer than capture_ps covers */
+    enum hardware hardware; /* the last in its list that ran an op; 0 if unknown */
 };
 
 MUST_CHECK int op_totals_add(struct op_totals *sum, const struct op_totals *part);

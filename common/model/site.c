@@ -226,6 +226,6 @@ int site_identify(struct collector *collector, const struct xevent *event, struc
             return -1;
         *site->costs = sighting.costs;
     }
-    site->item = (uint32_t)collector->timeline.ops.count;
-    return ARRAY_ADD(&collector->timeline.ops, site->op);
+    site->item = (uint32_t)collector->time.ops.count;
+    return ARRAY_ADD(&collector->time.ops, site->op);
 }

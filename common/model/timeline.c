@@ -12,14 +12,14 @@ void timeline_extend(struct timeline *timeline, struct window time)
 /* Time that was not selected is not idle. */
 static void add_gap(struct timeline *timeline, int64_t start_ps, int64_t end_ps)
 {
-    const struct xcapture *capture = timeline->capture;
+    const struct xcapture *capture = timeline->totals->capture;
     if (!capture->window_count)
-        timeline->idle_ps += end_ps - start_ps;
+        timeline->totals->idle_ps += end_ps - start_ps;
     for (; timeline->next_window < capture->window_count; timeline->next_window++) {
         struct window window = capture->windows[timeline->next_window];
         int128 shared_ps =
             (int128)LESSER(window.end_ps, end_ps) - GREATER(window.start_ps, start_ps);
-        timeline->idle_ps += GREATER(shared_ps, 0);
+        timeline->totals->idle_ps += GREATER(shared_ps, 0);
         if (window.end_ps > end_ps)
             break;
     }
@@ -38,7 +38,7 @@ static int nest(struct timeline *timeline, const struct span *span)
         parent->covered_ps = GREATER(parent->covered_ps, span->end_ps);
     }
     return ARRAY_ADD(&timeline->open, (struct open_op){span->end_ps, span->start_ps,
-                                                       timeline->ops.items[span->item]});
+                                                       timeline->totals->ops.items[span->item]});
 }
 
 static int take_spans(void *context, const struct span *spans, size_t count)
@@ -56,7 +56,7 @@ static int take_spans(void *context, const struct span *spans, size_t count)
             timeline->busy_until_ps = span->start_ps;
         }
         if (span->end_ps > timeline->busy_until_ps) {
-            timeline->busy_ps += span->end_ps - timeline->busy_until_ps;
+            timeline->totals->busy_ps += span->end_ps - timeline->busy_until_ps;
             timeline->busy_until_ps = span->end_ps;
         }
         if (timeline->nests && span->end_ps > span->start_ps && nest(timeline, span))
@@ -78,6 +78,5 @@ int timeline_close(struct timeline *timeline)
 void timeline_free(struct timeline *timeline)
 {
     span_sorter_free(&timeline->sorter);
-    ARRAY_FREE(&timeline->ops);
     ARRAY_FREE(&timeline->open);
 }

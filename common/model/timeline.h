@@ -10,12 +10,17 @@ struct open_op {
     struct op *op;
 };
 
-/* Zero it, and set `nests` and `capture` before adding to it. */
-struct timeline {
-    bool nests; /* an op's self time excludes the ops that it contains */
+/* What the timelines of a capture share. */
+struct timeline_totals {
     const struct xcapture *capture;
-    ARRAY(struct op *) ops;  /* a span's item is an index here */
-    int128 busy_ps, idle_ps; /* of all timelines that were closed */
+    ARRAY(struct op *) ops; /* a span's item is an index here */
+    int128 busy_ps, idle_ps;
+};
+
+/* Zero it, and set the first two before adding to it. */
+struct timeline {
+    struct timeline_totals *totals;
+    bool nests; /* an op's self time excludes the ops that it contains */
 
     /* private */
     struct span_sorter sorter;

@@ -179,6 +179,7 @@ static int take_options(struct cli *cli, void *context, int argc, char **argv)
     add_options(&lists, cli_common_options);
     if (cli->program->compares)
         add_options(&lists, cli_compare_options);
+    optind = 0; /* from the start, also when a test calls a main again */
     for (int key; (key = getopt_long(argc, argv, lists.shorts, lists.longs, NULL)) != -1;) {
         if (key == ':')
             return fail_usage("option '%s' needs a value", argv[optind - 1]);

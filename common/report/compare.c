@@ -1,6 +1,5 @@
 #include "common/report/compare.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "common/report/units.h"
@@ -53,74 +52,6 @@ int comparison_choose(const struct comparison *comparison, struct cli *cli)
     return 0;
 }
 
-/* Leaves out ".123" and "(123)". A kernel that is named after its instruction has "_123". */
-static void add_unnumbered(struct buffer *out, struct str text, bool has_underscores)
-{
-    for (size_t i = 0; i < text.size;) {
-        size_t end = i + 1;
-        char c = text.data[i];
-        while ((c == '.' || c == '(' || (c == '_' && has_underscores)) && end < text.size &&
-               isdigit((uint8_t)text.data[end]))
-            end++;
-        bool is_number =
-            end > i + 1 && (c == '(' ? str_starts(str_after(text, end), ")")
-                                     : end == text.size || !isalnum((uint8_t)text.data[end]));
-        if (!is_number)
-            buffer_add(out, (struct str){text.data + i, end - i});
-        i = end + (is_number && c == '(');
-    }
-}
-
-/* In plain TensorFlow "dense_1" and "dense_2" are different things, and stay so. */
-static struct str unnumbered(struct comparison *comparison, const struct str *labels,
-                             enum compare_key key)
-{
-    struct str hlo_op = labels[COMPARE_HLO_OP], label = labels[key];
-    size_t start = comparison->text.size, shared = 0;
-    while (shared < LESSER(label.size, hlo_op.size) &&
-           (label.data[shared] == hlo_op.data[shared] || label.data[shared] == '_'))
-        shared++;
-    if (key == COMPARE_HLO_OP || key == COMPARE_PROGRAM ||
-        (key == COMPARE_NAME && (hlo_op.size || labels[COMPARE_PROGRAM].size)))
-        add_unnumbered(&comparison->text, label,
-                       key == COMPARE_NAME &&
-                           (str_contains(label, "fusion") || str_starts(label, "wrapped_") ||
-                            (shared && shared == hlo_op.size)));
-    else
-        buffer_add(&comparison->text, label);
-    return str_after(buffer_view(&comparison->text), start);
-}
-
-struct compared_row *comparison_add(struct comparison *comparison, enum side side,
-                                    const struct str labels[COMPARE_KEY_COUNT], int128 time_ps,
-                                    int128 count)
-{
-    interned plain[COMPARE_KEY_COUNT] = {0}, matched[COMPARE_KEY_COUNT] = {0};
-    comparison->rows.value_bytes = sizeof(struct compared_row);
-    for (enum compare_key key = 0; key < COMPARE_KEY_COUNT; key++) {
-        comparison->text.size = 0;
-        if (comparison->keys & COMPARE_BIT(key))
-            plain[key] = intern(&comparison->names, unnumbered(comparison, labels, key));
-        matched[key] = comparison->unmatched & COMPARE_BIT(key) ? NULL : plain[key];
-    }
-    struct compared_row *row = dict_put(&comparison->rows, STR_OF(matched), NULL);
-    if (!row)
-        return NULL;
-    /* The input's own spelling is shown, unless the row stands for several. */
-    for (enum compare_key key = 0; key < COMPARE_KEY_COUNT; key++) {
-        interned label =
-            comparison->keys & COMPARE_BIT(key) ? intern(&comparison->names, labels[key]) : NULL;
-        if (row->is_present[side] && (side == SIDE_AFTER || !row->is_present[SIDE_AFTER]))
-            row->labels[key] = row->labels[key] == label ? label : matched[key];
-        else if (side == SIDE_AFTER || !row->is_present[SIDE_AFTER])
-            row->labels[key] = label;
-    }
-    row->is_present[side] = true;
-    row->time_ps[side] += time_ps;
-    row->count[side] = count < 0 || row->count[side] < 0 ? -1 : row->count[side] + count;
-    return row;
-}
-
 static bool try_basis(struct comparison *comparison, const char *basis, int128 before, int128 after)
 {
     comparison->basis = basis;
@@ -139,6 +70,8 @@ int comparison_settle(struct comparison *comparison)
         return fail_with(STATUS_NOTHING,
                          "the %s has no time to compare; run the report on it alone to see why",
                          after->total_ps <= 0 ? "input" : "baseline");
+    if (comparison_match(comparison))
+        return -1;
     if (try_basis(comparison, "step", before->steps, after->steps) ||
         try_basis(comparison, "run", before->program_runs, after->program_runs) ||
         (!are_told && try_basis(comparison, before->steps > 0 || after->steps > 0 ? "step" : "run",
@@ -174,8 +107,19 @@ static int128 change_ps(const struct comparison *comparison, const struct compar
            per_run_ps(comparison, SIDE_BEFORE, row->time_ps[SIDE_BEFORE]);
 }
 
+static struct compared_row total_row(const struct comparison *comparison)
+{
+    return (struct compared_row){
+        .time_ps = {comparison->sides[0].total_ps, comparison->sides[1].total_ps},
+        .is_present = {true, true}};
+}
+
 double comparison_change_pct(const struct comparison *comparison, const struct compared_row *row)
 {
+    const struct compared_row total = total_row(comparison);
+    row = row ? row : &total;
+    if (!is_known(comparison, row, SIDE_BEFORE) || !is_known(comparison, row, SIDE_AFTER))
+        return NAN;
     int128 change = change_ps(comparison, row);
     return change ? 100 * (double)change /
                         (double)per_run_ps(comparison, SIDE_BEFORE, row->time_ps[SIDE_BEFORE])
@@ -184,7 +128,7 @@ double comparison_change_pct(const struct comparison *comparison, const struct c
 
 static const struct compared_row *row_at(const void *comparison, size_t index)
 {
-    return ((const struct comparison *)comparison)->rows.values.items[index];
+    return ((const struct comparison *)comparison)->rows.items[index];
 }
 
 static void fill_row(void *context, size_t index, struct cell *cells, struct arena *scratch)
@@ -203,8 +147,7 @@ static void fill_row(void *context, size_t index, struct cell *cells, struct are
     }
     bool is_whole = cells[BEFORE].kind && cells[AFTER].kind;
     cells[CHANGE] = cell_integer_if(is_whole, change);
-    cells[CHANGE_PCT] =
-        is_whole ? cell_real(comparison_change_pct(comparison, row)) : (struct cell){0};
+    cells[CHANGE_PCT] = cell_real(comparison_change_pct(comparison, row));
     cells[STATUS] = cell_text(str_from(!is_whole                       ? "unknown"
                                        : !row->is_present[SIDE_BEFORE] ? "added"
                                        : !row->is_present[SIDE_AFTER]  ? "removed"
@@ -236,13 +179,6 @@ static const char *style_row(void *context, size_t index)
     return change > 0 ? "31" : change < 0 ? "32" : NULL;
 }
 
-static struct compared_row total_row(const struct comparison *comparison)
-{
-    return (struct compared_row){
-        .time_ps = {comparison->sides[0].total_ps, comparison->sides[1].total_ps},
-        .is_present = {true, true}};
-}
-
 static void describe_total(const struct comparison *comparison, struct buffer *out)
 {
     struct compared_row total = total_row(comparison);
@@ -251,7 +187,7 @@ static void describe_total(const struct comparison *comparison, struct buffer *o
         units_print_time(out, per_run_ps(comparison, side, total.time_ps[side]));
     }
     buffer_printf(out, " per %s (%+.2f%%)", comparison->basis,
-                  comparison_change_pct(comparison, &total));
+                  comparison_change_pct(comparison, NULL));
 }
 
 static void blame(const struct comparison *comparison, const struct compared_row *row,
@@ -272,12 +208,12 @@ static void blame(const struct comparison *comparison, const struct compared_row
 
 int comparison_gate(struct comparison *comparison, const struct cli *cli)
 {
-    struct compared_row total = total_row(comparison);
     const struct compared_row *worst[BLAMED_ROWS + 1] = {0};
     struct buffer *text = &comparison->text;
-    if (!cli->has_gate || comparison_change_pct(comparison, &total) <= cli->gate_percent)
+    if (!cli->has_gate || comparison_change_pct(comparison, NULL) <= cli->gate_percent)
         return 0;
-    DICT_EACH (const struct compared_row, row, &comparison->rows) {
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        const struct compared_row *row = comparison->rows.items[i];
         if (row->is_subtotal || change_ps(comparison, row) <= 0)
             continue;
         size_t rank = BLAMED_ROWS;
@@ -310,14 +246,16 @@ int comparison_write(struct comparison *comparison, struct cli *cli)
     buffer_printf(&comparison->text, ", over %.0f and %.0f %ss",
                   (double)comparison->divisors[SIDE_BEFORE],
                   (double)comparison->divisors[SIDE_AFTER], comparison->basis);
-    report.row_count = comparison->rows.values.count;
+    report.row_count = comparison->rows.count;
     report.note_below = buffer_view(&comparison->text);
     return report_write(cli, &report) ? -1 : comparison_gate(comparison, cli);
 }
 
 void comparison_free(struct comparison *comparison)
 {
-    dict_free(&comparison->rows);
+    ARRAY_FREE(&comparison->rows);
+    dict_free(&comparison->families);
+    arena_free(&comparison->arena);
     dict_free(&comparison->names);
     buffer_free(&comparison->text);
 }

@@ -35,7 +35,20 @@ struct compared_row {
     interned labels[COMPARE_KEY_COUNT];
     int128 time_ps[2], count[2]; /* of each side; a count may be negative, for unknown */
     bool is_present[2];
-    bool is_subtotal; /* other rows hold its time too, so the gate does not blame it */
+    bool is_subtotal;
+};
+
+/* One row of one side's report. */
+struct compared_item {
+    bool is_subtotal; /* the caller may set it: others hold its time too, so it gets no blame */
+    struct compared_row *row; /* once the comparison is settled */
+
+    /* private */
+    enum side side;
+    interned labels[COMPARE_KEY_COUNT];
+    int128 time_ps, count;
+    uint64_t trait;
+    struct compared_item *next;
 };
 
 /* Zero it and set `keys`, and both `sides` before writing. */
@@ -45,7 +58,9 @@ struct comparison {
     struct compared_side sides[2];
 
     /* private */
-    struct dict rows, names;
+    ARRAY(struct compared_row *) rows;
+    struct dict families, names;
+    struct arena arena;
     struct buffer text;
     int128 divisors[2];
     const char *basis;
@@ -56,16 +71,22 @@ extern const struct table comparison_table;
 /* Applies --columns and --sort, in place of cli_choose(). It may be called again. */
 MUST_CHECK int comparison_choose(const struct comparison *comparison, struct cli *cli);
 
-/* Adds to the row with these labels, and returns it. The numbers that XLA gives to instructions
- * and programs change from one compilation to the next, so they play no part in matching. */
-struct compared_row *comparison_add(struct comparison *comparison, enum side side,
-                                    const struct str labels[COMPARE_KEY_COUNT], int128 time_ps,
-                                    int128 count);
+/* XLA's numbers for instructions and programs change from one compilation to the next. Items that
+ * differ only in those are paired by them if all pair up, else by their trait, else added up. */
+struct compared_item *comparison_add(struct comparison *comparison, enum side side,
+                                     const struct str labels[COMPARE_KEY_COUNT], int128 time_ps,
+                                     int128 count, uint64_t trait);
+
+/* What an op keeps when it is renumbered: its costs per call. 0 if they are unknown. */
+uint64_t comparison_trait(int128 count, int128 flops, int128 bytes);
+
+/* Makes rows of the items; for comparison_settle(). */
+MUST_CHECK int comparison_match(struct comparison *comparison);
 
 /* Finds what to divide both sides by. Fails with STATUS_NOTHING if they have no common basis. */
 MUST_CHECK int comparison_settle(struct comparison *comparison);
 
-/* A row's change as a share of its time before: infinite if it is new. */
+/* A row's change, or for NULL the total's: infinite if it is new, and NAN if it is not known. */
 double comparison_change_pct(const struct comparison *comparison, const struct compared_row *row);
 
 /* Fails with STATUS_GATE, naming the rows to blame, if the total has grown past --fail-above. */

@@ -8,6 +8,7 @@ enum {
     TOTALS_ELAPSED,
     TOTALS_IDLE,
     TOTALS_FROM_ROWS,
+    TOTALS_HARDWARE,
     TOTALS_LOWEST_FLOPS,
     TOTALS_LOWEST_BYTES,
     TOTALS_HIGHEST_FLOPS,
@@ -23,6 +24,7 @@ static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
     {.name = "elapsed_ns", COLUMN_TIME},
     {.name = "idle_ns", COLUMN_TIME},
     {.name = "is_from_rows", COLUMN_NUMBER},
+    {.name = "hardware", COLUMN_NUMBER},
     {.name = "lowest_peak_flops_per_s", COLUMN_REAL},
     {.name = "lowest_peak_bytes_per_s", COLUMN_REAL},
     {.name = "highest_peak_flops_per_s", COLUMN_REAL},
@@ -113,6 +115,7 @@ static int take_totals(struct op_input *input, const struct table *table, const 
         {peak_in(&cells[TOTALS_LOWEST_FLOPS]), peak_in(&cells[TOTALS_LOWEST_BYTES])},
         {peak_in(&cells[TOTALS_HIGHEST_FLOPS]), peak_in(&cells[TOTALS_HIGHEST_BYTES])},
         table == &kernel_totals_table || cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
+        (enum hardware)LESSER(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
     };
     return op_totals_add(&input->profile.totals, &totals);
 }
@@ -124,6 +127,8 @@ static int take_row(void *context, const struct table *table, const struct cell 
     struct histogram histogram = {0};
     struct op_costs costs;
     struct op op;
+    if (input->other_rows.row && table == input->other_rows.tables[0])
+        return input->other_rows.row(input->other_rows.context, table, cells, present);
     if (table->columns == totals_columns)
         return take_totals(input, table, cells);
     if (!(present & COLUMN_BIT(KERNEL_SELF)))
@@ -191,13 +196,15 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
 {
     static const struct table *const kernel_tables[] = {&kernel_table, &kernel_state_table,
                                                         &kernel_totals_table, NULL};
-    static const struct table *const tree_tables[] = {&kernel_table,
-                                                      &kernel_state_table,
-                                                      &kernel_totals_table,
-                                                      &tree_state_table,
-                                                      &tree_totals_table,
-                                                      &fused_state_table,
-                                                      NULL};
+    const struct table *const tree_tables[] = {&kernel_table,
+                                               &kernel_state_table,
+                                               &kernel_totals_table,
+                                               &tree_state_table,
+                                               &tree_totals_table,
+                                               &fused_state_table,
+                                               input->other_rows.row ? input->other_rows.tables[0]
+                                                                     : NULL,
+                                               NULL};
     struct row_reader rows = {is_for_tree(input) ? tree_tables : kernel_tables, true, input,
                               take_row};
     struct reading reading = {.outlet = {&collector_visitor, &input->collector, NULL},
@@ -231,7 +238,7 @@ static void fill_totals(void *context, size_t row, struct cell *cells, struct ar
     const struct op_totals *totals = &input->profile.totals;
     const int128 integers[] = {input->left_out_ps,   totals->runs,       totals->steps,
                                totals->program_runs, totals->elapsed_ps, totals->idle_ps,
-                               totals->is_from_rows};
+                               totals->is_from_rows, totals->hardware};
     (void)row;
     (void)scratch;
     for (size_t i = 0; i < COUNT_OF(integers); i++)

@@ -63,11 +63,13 @@ void op_fill(const struct op *op, const struct op_totals *totals, struct cell *c
 /* The value of --on. */
 MUST_CHECK int op_choice_parse(const char *text, enum op_choice *choice);
 
-/* Reads one side of a report. Set the first three; op_input_free() releases the rest. */
+/* Reads one side of a report. Set what comes before `collector`; op_input_free() releases the rest.
+ */
 struct op_input {
     struct op_profile profile; /* with its tables set */
     struct collector_options options;
-    bool keeps_groups; /* rows that --by has grouped keep their own key columns */
+    bool keeps_groups;            /* rows that --by has grouped keep their own key columns */
+    struct row_reader other_rows; /* for xopprof: one more table that the input may have */
 
     struct collector collector;
     column_set saved_columns; /* of any saved kernel row */

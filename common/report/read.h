@@ -5,7 +5,7 @@
 #include "common/report/cli.h"
 
 struct row_reader {
-    /* The tables that it takes, ending with NULL. Text can only be the first of them. */
+    /* The tables that it takes, ending with NULL. Text may be any that is not state. */
     const struct table *const *tables;
     bool takes_headerless; /* text without a header has the first table's default columns */
     void *context;

@@ -76,28 +76,19 @@ static int gather_keys(struct writing *writing)
     return memory_check();
 }
 
-/* With few rows to keep, most others lose to the worst of those after one comparison. */
 static int sort_rows(struct writing *writing)
 {
     const struct report *report = writing->report;
     bool has_keys = writing->view->sort_column >= 0 || report->weight;
     if (!has_keys && !report->compare)
         return 0;
-    size_t room = LESSER(2 * writing->count + 1, report->row_count), held = 0;
-    size_t *order = writing->order = memory_resize(NULL, room, sizeof *order);
-    if (!order || (has_keys && gather_keys(writing)))
+    writing->order = memory_resize(NULL, report->row_count, sizeof *writing->order);
+    if (!writing->order || (has_keys && gather_keys(writing)))
         return -1;
-    for (size_t row = 0; row < report->row_count; row++) {
-        if (row >= room && compare_rows(&row, &order[writing->count - 1], writing) > 0)
-            continue;
-        order[held++] = row;
-        if (held == room) {
-            qsort_r(order, held, sizeof *order, compare_rows, writing);
-            held = writing->count;
-        }
-    }
-    if (held > writing->count)
-        qsort_r(order, held, sizeof *order, compare_rows, writing);
+    for (size_t row = 0; row < report->row_count; row++)
+        writing->order[row] = row;
+    array_select(writing->order, report->row_count, sizeof *writing->order, writing->count,
+                 compare_rows, writing);
     return 0;
 }
 
@@ -238,7 +229,8 @@ int report_write(struct cli *cli, const struct report *report)
 int report_write_nothing(struct cli *cli)
 {
     struct failure reason = *failure();
-    if (cli->format >= FORMAT_CUSTOM || !report_write(cli, &(struct report){0}))
+    if (reason.status != STATUS_NOTHING || cli->format >= FORMAT_CUSTOM ||
+        !report_write(cli, &(struct report){0}))
         *failure() = reason;
     return -1;
 }

@@ -77,6 +77,18 @@ static int take_header(struct text_table *text)
     return 0;
 }
 
+/* If the header fits no table, the first one's complaint stands. */
+static int choose_table(struct text_table *text)
+{
+    for (const struct table *const *table = text->reader->tables; *table; table++) {
+        text->table = *table;
+        if (!text->table->is_state && !take_header(text))
+            return 0;
+    }
+    text->table = text->reader->tables[0];
+    return take_header(text);
+}
+
 static int use_default_columns(struct text_table *text, char delimiter)
 {
     if (!delimiter && text->reader->takes_headerless)
@@ -113,7 +125,7 @@ static int find_layout(struct text_table *text)
                 !text_lines_split(lines, line))
                 continue;
             if (is_header(text))
-                return take_header(text) ? fail_in("line %zu", lines->number) : 0;
+                return choose_table(text) ? fail_in("line %zu", lines->number) : 0;
             if (lines->cell_count == default_count && lines->fields.count &&
                 is_number(lines->fields.items[0]))
                 default_delimiter = *delimiter;

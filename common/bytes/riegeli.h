@@ -1,0 +1,10 @@
+/* Riegeli record files, as far as profilers write them: simple chunks in any compression. */
+#pragma once
+
+#include "common/bytes/source.h"
+
+#define RIEGELI_MAGIC "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"
+
+/* Writes all records to the spool, end to end. Every hash is checked, and no damage is skipped.
+ * Memory holds one chunk as it is stored. */
+MUST_CHECK int riegeli_join_records(struct source *source, struct spool *spool);

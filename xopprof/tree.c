@@ -1,0 +1,276 @@
+/* Puts each op in its place in the tree. */
+#include "xopprof/tree.h"
+
+#include <math.h>
+
+const char *const node_kind_names[NODE_KIND_COUNT] = {
+    "root", "program", "category", "scope", "duplicates", "op", "fused", "idle", "other"};
+
+static void link_node(struct node *node, struct node *parent, enum node_kind kind, interned name)
+{
+    *node = (struct node){.kind = kind, .name = name, .parent = parent};
+    if (parent) {
+        node->next = parent->first_child;
+        parent->first_child = node;
+    }
+}
+
+struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,
+                           interned name)
+{
+    struct node *node = arena_alloc(&tree->index.arena, 1, sizeof *node);
+    if (node)
+        link_node(node, parent, kind, name);
+    return node;
+}
+
+/* Finds or makes the child. Ops of different programs are different, whatever their names. */
+static struct node *child_of(struct tree *tree, struct node *parent, enum node_kind kind,
+                             interned name, interned program)
+{
+    const uintptr_t key[] = {(uintptr_t)parent + kind, (uintptr_t)name, (uintptr_t)program};
+    bool is_new;
+    struct node *node = parent ? dict_put(&tree->index, STR_OF(key), &is_new) : NULL;
+    if (node && is_new) {
+        link_node(node, parent, kind, name);
+        node->program = program;
+    }
+    return node;
+}
+
+static interned or_else(struct tree *tree, interned name, const char *otherwise)
+{
+    return name ? name : intern(tree->names, str_from(otherwise));
+}
+
+/* Takes a part off an op's name. Slashes inside brackets, as in "jvp(a/b)", do not divide. */
+static struct str take_scope(struct str *rest)
+{
+    size_t size = 0;
+    for (int open = 0; size < rest->size && (open > 0 || rest->data[size] != '/'); size++) {
+        char c = rest->data[size];
+        open += (c == '(' || c == '[') - (c == ')' || c == ']');
+    }
+    struct str part = str_head(*rest, size);
+    *rest = str_after(*rest, size + 1);
+    return part;
+}
+
+static struct node *scope_of(struct tree *tree, const struct op *op)
+{
+    struct node *node = tree->root;
+    struct str names = text_of(op->fields[OP_OP_NAME]), rest;
+    str_split(&names, ';', &rest); /* XLA joins the names of ops that it merged */
+    if (!rest.size)
+        return child_of(tree, node, NODE_SCOPE, or_else(tree, NULL, "(no scope)"), NULL);
+    for (unsigned depth = 1; rest.size; depth++) {
+        struct str whole = rest, part = take_scope(&rest);
+        if (depth == SCOPE_MAX_DEPTH) {
+            part = whole;
+            rest.size = 0;
+        }
+        if (part.size &&
+            (rest.size || op->fields[OP_NAME] != op->fields[OP_OP_NAME] || node == tree->root))
+            node = child_of(tree, node, NODE_SCOPE, intern(tree->names, part), NULL);
+    }
+    return node;
+}
+
+static struct node *category_of(struct tree *tree, const struct op *op)
+{
+    const interned *fields = op->fields;
+    struct node *node = tree->root;
+    interned program = tree->options.by == BY_PROGRAM ? fields[OP_PROGRAM] : NULL;
+    if (tree->options.by == BY_PROGRAM)
+        node = child_of(tree, node, NODE_PROGRAM, or_else(tree, program, "(no program)"), program);
+    bool has_op = fields[OP_OP_NAME] || fields[OP_HLO_OP];
+    node =
+        child_of(tree, node, NODE_CATEGORY,
+                 or_else(tree, fields[OP_CATEGORY], has_op ? "unknown" : "unattributed"), program);
+    if (node)
+        node->category = node->name;
+    return node;
+}
+
+/* An instruction; else a framework op's kernel; else whatever names the row. */
+static interned label_of(struct tree *tree, const struct op *op)
+{
+    const interned *fields = op->fields;
+    if (fields[OP_HLO_OP])
+        return fields[OP_HLO_OP];
+    if (!fields[OP_NAME] || !fields[OP_OP_NAME] || fields[OP_NAME] == fields[OP_OP_NAME] ||
+        tree->options.by == BY_SCOPE)
+        return fields[OP_NAME] ? fields[OP_NAME] : or_else(tree, fields[OP_OP_NAME], "(unnamed)");
+    tree->text.size = 0;
+    buffer_add(&tree->text, *fields[OP_OP_NAME]);
+    buffer_char(&tree->text, '/');
+    buffer_add(&tree->text, *fields[OP_NAME]);
+    return intern(tree->names, buffer_view(&tree->text));
+}
+
+int node_add_measures(struct tree *tree, struct node *node, int128 count,
+                      const struct op_costs *costs)
+{
+    if (costs && !node->costs) {
+        node->costs = arena_alloc(&tree->index.arena, 1, sizeof *node->costs);
+        if (!node->costs)
+            return -1;
+        *node->costs = OP_COSTS_UNKNOWN;
+    }
+    return add_all(&node->count, count) || (costs && op_costs_add(node->costs, costs)) ? -1 : 0;
+}
+
+static interned agreed(interned held, interned offered, bool is_first)
+{
+    return is_first || held == offered ? offered : NULL;
+}
+
+static int describe(struct tree *tree, struct node *node, const struct op *op)
+{
+    bool is_first = !node->count && !node->self_ps;
+    node->category = agreed(node->category, op->fields[OP_CATEGORY], is_first);
+    node->op_name = agreed(node->op_name, op->fields[OP_OP_NAME], is_first);
+    node->source = agreed(node->source, op->fields[OP_SOURCE], is_first);
+    node->self_ps += op->self_ps;
+    return node_add_measures(tree, node, op->count, op->costs);
+}
+
+struct places {
+    struct dict originals;    /* the instructions that have duplicates */
+    struct dict instructions; /* of struct node *, for those with fused parts */
+};
+
+static struct str instruction_key(interned key[2], const struct op *op, enum op_field field)
+{
+    key[0] = op->fields[OP_PROGRAM];
+    key[1] = op->fields[field];
+    return (struct str){(const char *)key, 2 * sizeof *key};
+}
+
+static int place_op(struct tree *tree, struct places *places, const struct op *op)
+{
+    enum grouping by = tree->options.by;
+    interned key[2], program = op->fields[OP_PROGRAM];
+    struct node *node = by == BY_SCOPE ? scope_of(tree, op)
+                        : by == BY_SOURCE
+                            ? child_of(tree, tree->root, NODE_SCOPE,
+                                       or_else(tree, op->fields[OP_SOURCE], "(no source)"), NULL)
+                            : category_of(tree, op);
+    if (node && by == BY_SOURCE)
+        node->source = op->fields[OP_SOURCE];
+    enum op_field group = op->fields[OP_DUPLICATE_OF] ? OP_DUPLICATE_OF : OP_HLO_OP;
+    if (by <= BY_CATEGORY && dict_find(&places->originals, instruction_key(key, op, group)))
+        node = child_of(tree, node, NODE_DUPLICATES, op->fields[group], program);
+    node = child_of(tree, node, NODE_OP, label_of(tree, op), program);
+    if (!node || describe(tree, node, op))
+        return -1;
+    struct node **fusion = dict_find(&places->instructions, instruction_key(key, op, OP_HLO_OP));
+    if (fusion && (!*fusion || node->self_ps > (*fusion)->self_ps))
+        *fusion = node;
+    return 0;
+}
+
+static int place_ops(struct tree *tree, struct places *places, const struct op_profile *profile)
+{
+    interned key[2];
+    DICT_EACH (struct op, op, &profile->ops.ops)
+        if (op->fields[OP_DUPLICATE_OF] &&
+            !dict_put(&places->originals, instruction_key(key, op, OP_DUPLICATE_OF), NULL))
+            return -1;
+    DICT_EACH (struct op, part, &profile->fused.ops)
+        if (!dict_put(&places->instructions, instruction_key(key, part, OP_HLO_OP), NULL))
+            return -1;
+    DICT_EACH (struct op, op, &profile->ops.ops)
+        if (!(tree->options.without_copies &&
+              copy_kind_of(text_of(op->fields[OP_NAME]), STR(""))) &&
+            place_op(tree, places, op))
+            return -1;
+    DICT_EACH (struct op, part, &profile->fused.ops) {
+        struct node **fusion =
+            dict_find(&places->instructions, instruction_key(key, part, OP_HLO_OP));
+        struct node *node =
+            *fusion ? child_of(tree, *fusion, NODE_FUSED, part->fields[OP_NAME], key[0]) : NULL;
+        if (*fusion && (!node || describe(tree, node, part)))
+            return -1;
+    }
+    return 0;
+}
+
+static int add_leaf(struct tree *tree, enum node_kind kind, const char *name, int128 time_ps)
+{
+    struct node *node = tree_new_node(tree, tree->root, kind, or_else(tree, NULL, name));
+    if (!node)
+        return -1;
+    node->self_ps = time_ps;
+    node->count = kind == NODE_IDLE ? 0 : UNKNOWN;
+    return 0;
+}
+
+int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps,
+               const struct tree_options *options)
+{
+    const struct op_totals *totals = &profile->totals;
+    struct places places = {.instructions = DICT(struct node *)};
+    bool has_idle = !options->without_idle && totals->idle_ps != UNKNOWN && !totals->is_from_rows;
+    tree->options = *options;
+    tree->names = &profile->names;
+    tree->index = DICT(struct node);
+    tree->whole_ps = has_idle ? totals->elapsed_ps : totals->capture_ps; /* for sorting by share */
+    tree->root = tree_new_node(tree, NULL, NODE_ROOT,
+                               or_else(tree, NULL, totals->is_from_rows ? "kernels" : "total"));
+    bool broken = !tree->root || place_ops(tree, &places, profile) ||
+                  (has_idle && add_leaf(tree, NODE_IDLE, "IDLE", totals->idle_ps)) ||
+                  (left_out_ps && add_leaf(tree, NODE_OTHER, "(other)", left_out_ps)) ||
+                  tree_arrange(tree);
+    dict_free(&places.originals);
+    dict_free(&places.instructions);
+    if (broken)
+        return -1;
+    if (left_out_ps)
+        tree->root->costs = NULL; /* they would be those of only a part */
+    tree->whole_ps = has_idle ? totals->elapsed_ps : tree->root->time_ps;
+    return 0;
+}
+
+void tree_free(struct tree *tree)
+{
+    ARRAY_FREE(&tree->nodes);
+    ARRAY_FREE(&tree->siblings);
+    dict_free(&tree->index);
+    buffer_free(&tree->text);
+}
+
+void node_print_path(struct buffer *out, const struct node *node)
+{
+    if (node->parent) {
+        node_print_path(out, node->parent);
+        buffer_char(out, ';');
+    }
+    struct str rest = text_of(node->name);
+    for (struct str part; str_split(&rest, ';', &part);) {
+        buffer_add(out, part);
+        buffer_text(out, rest.data ? ":" : "");
+    }
+}
+
+static double utilization(int128 work, int128 at_peak_fs, double peak_per_s, int128 time_ps)
+{
+    if (!time_ps || (peak_per_s ? work : at_peak_fs) == UNKNOWN)
+        return NAN;
+    return 100 * (peak_per_s ? (double)work * 1e12 / peak_per_s : (double)at_peak_fs / 1000) /
+           (double)time_ps;
+}
+
+double node_flops_utilization(const struct node *node, struct peaks peaks)
+{
+    return node->costs ? utilization(node->costs->flops, node->costs->flops_peak_fs,
+                                     peaks.flops_per_s, node->time_ps)
+                       : NAN;
+}
+
+double node_bandwidth_utilization(const struct node *node, struct peaks peaks)
+{
+    return node->costs ? utilization(node->costs->memory_bytes, node->costs->bytes_peak_fs,
+                                     peaks.bytes_per_s, node->time_ps)
+                       : NAN;
+}

@@ -1,0 +1,80 @@
+/* The op profile: a tree in which every node's time is its own plus its children's. */
+#pragma once
+
+#include "common/model/op.h"
+
+enum grouping { BY_PROGRAM, BY_CATEGORY, BY_SCOPE, BY_SOURCE };
+
+enum node_kind {
+    NODE_ROOT,
+    NODE_PROGRAM,
+    NODE_CATEGORY,
+    NODE_SCOPE,
+    NODE_DUPLICATES,
+    NODE_OP,
+    NODE_FUSED,
+    NODE_IDLE,
+    NODE_OTHER,
+    NODE_KIND_COUNT,
+};
+
+extern const char *const node_kind_names[NODE_KIND_COUNT];
+
+/* Deeper parts of an op's name stay together in the last scope. */
+enum { SCOPE_MAX_DEPTH = 64 };
+
+struct node {
+    int128 time_ps, self_ps;
+    int128 count;           /* or UNKNOWN */
+    struct op_costs *costs; /* of all below it, fused instructions aside; may be NULL */
+    interned name, program, category, op_name, source;
+    struct node *parent, *first_child, *next;
+    size_t child_count; /* before any cut */
+    enum node_kind kind;
+    unsigned depth;
+};
+
+struct tree_options {
+    enum grouping by;
+    bool without_idle, without_copies;
+    size_t max_children; /* of categories and deeper nodes; 0 keeps all */
+    uint64_t max_depth;
+
+    /* Orders siblings once the slowest are chosen; may be NULL. */
+    int (*compare)(void *context, const struct node *a, const struct node *b);
+    void *context;
+    bool puts_other_last;
+};
+
+struct tree {
+    struct node *root;
+    ARRAY(struct node *) nodes; /* parents first */
+    int128 whole_ps;            /* what shares are of */
+
+    /* private */
+    struct tree_options options;
+    struct dict *names;
+    struct dict index;
+    ARRAY(struct node *) siblings;
+    struct buffer text;
+};
+
+/* `left_out_ps` is the time of kernels that the profile has no rows for. The tree must be zeroed.
+ */
+MUST_CHECK int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps,
+                          const struct tree_options *options);
+void tree_free(struct tree *tree);
+
+/* The names from the root down to the node, joined by semicolons, which none of them keeps. */
+void node_print_path(struct buffer *out, const struct node *node);
+
+/* In percent, or NAN. Peaks that are not 0 take the place of the devices' own. */
+double node_flops_utilization(const struct node *node, struct peaks peaks);
+double node_bandwidth_utilization(const struct node *node, struct peaks peaks);
+
+/* For tree.c: sums, orders, cuts and lists the nodes. */
+MUST_CHECK int tree_arrange(struct tree *tree);
+struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,
+                           interned name);
+MUST_CHECK int node_add_measures(struct tree *tree, struct node *node, int128 count,
+                                 const struct op_costs *costs);
