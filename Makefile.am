@@ -9,7 +9,7 @@ noinst_LIBRARIES =
 dist_man_MANS =
 dist_pkgdata_DATA =
 BUILT_SOURCES =
-EXTRA_DIST = LICENSE bootstrap
+EXTRA_DIST = LICENSE bootstrap common/README.md
 CLEANFILES = $(BUILT_SOURCES)
 
 %.pb-c.c %.pb-c.h: %.proto

@@ -42,3 +42,13 @@ exits() {
     [ -z "${3-}" ] || grep -Eq -- "$3" "$err" || return
     [ "$1" -ne 1 ] || { [ ! -s "$out" ] && [ "$(wc -l <"$err")" -eq 1 ]; }
 }
+
+# sample NAME builds NAME.xplane.pb from fixtures/NAME.txt.
+sample() {
+    mkspace "$1.xplane.pb" <"$FIXTURES/$1.txt"
+}
+
+# capped 'PIPELINE' is the pipeline under limits on memory and time. Sanitizers reserve terabytes.
+capped() {
+    echo "${SANITIZED:+: }ulimit -v 400000; ulimit -t 20; $1"
+}

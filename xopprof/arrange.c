@@ -81,6 +81,7 @@ static int cut_children(struct tree *tree, struct node *node, size_t first)
     if (!other)
         return -1;
     other->program = node->program;
+    other->category = node->kind == NODE_OP ? NULL : node->category;
     while (tree->siblings.count > first + kept)
         if (absorb(tree, other, tree->siblings.items[--tree->siblings.count]))
             return -1;

@@ -253,9 +253,14 @@ void node_print_path(struct buffer *out, const struct node *node)
     }
 }
 
-static double utilization(int128 work, int128 at_peak_fs, double peak_per_s, int128 time_ps)
+/* The work of an asynchronous op happens between its start and its done, not in their own time. */
+static double utilization(const struct node *node, int128 work, int128 at_peak_fs,
+                          double peak_per_s)
 {
-    if (!time_ps || (peak_per_s ? work : at_peak_fs) == UNKNOWN)
+    int128 time_ps = node->time_ps;
+    bool is_asynchronous =
+        str_ends(text_of(node->category), "-start") || str_ends(text_of(node->category), "-done");
+    if (!time_ps || is_asynchronous || (peak_per_s ? work : at_peak_fs) == UNKNOWN)
         return NAN;
     return 100 * (peak_per_s ? (double)work * 1e12 / peak_per_s : (double)at_peak_fs / 1000) /
            (double)time_ps;
@@ -263,14 +268,14 @@ static double utilization(int128 work, int128 at_peak_fs, double peak_per_s, int
 
 double node_flops_utilization(const struct node *node, struct peaks peaks)
 {
-    return node->costs ? utilization(node->costs->flops, node->costs->flops_peak_fs,
-                                     peaks.flops_per_s, node->time_ps)
+    return node->costs ? utilization(node, node->costs->flops, node->costs->flops_peak_fs,
+                                     peaks.flops_per_s)
                        : NAN;
 }
 
 double node_bandwidth_utilization(const struct node *node, struct peaks peaks)
 {
-    return node->costs ? utilization(node->costs->memory_bytes, node->costs->bytes_peak_fs,
-                                     peaks.bytes_per_s, node->time_ps)
+    return node->costs ? utilization(node, node->costs->memory_bytes, node->costs->bytes_peak_fs,
+                                     peaks.bytes_per_s)
                        : NAN;
 }

@@ -1,4 +1,5 @@
 /* xspace-cat: reads, selects and converts captures. */
+#include "common/bytes/escape.h"
 #include "common/report/units.h"
 #include "xspace-cat/outputs.h"
 #include "xspace-cat/selection.h"
@@ -11,12 +12,13 @@ enum {
     OPTION_MIN_DURATION,
     OPTION_LIST,
     OPTION_CHECK,
+    OPTION_FILES,
 };
 
 struct xspace_cat {
     struct cli cli;
     struct selection selection;
-    bool lists, checks;
+    bool lists, checks, names_files;
 };
 
 static int take_option(void *context, int key, const char *argument)
@@ -35,6 +37,9 @@ static int take_option(void *context, int key, const char *argument)
     case OPTION_CHECK:
         self->checks = true;
         return 0;
+    case OPTION_FILES:
+        self->names_files = true;
+        return 0;
     default:
         return selection_add_pattern(&self->selection, key - OPTION_PATTERN, argument);
     }
@@ -47,6 +52,7 @@ static const struct program_info program = {
         (const struct cli_option[]){
             {"list", OPTION_LIST, NULL, "write a row for each line of each plane"},
             {"check", OPTION_CHECK, NULL, "say whether the capture can be believed; exit 3 if not"},
+            {"files", OPTION_FILES, NULL, "only name the files that would be read"},
             {"host", OPTION_PATTERN + PATTERN_HOST, "REGEX", "keep the hosts that match"},
             {"plane", OPTION_PATTERN + PATTERN_PLANE, "REGEX", "keep the planes that match"},
             {"line", OPTION_PATTERN + PATTERN_LINE, "REGEX", "keep the lines that match"},
@@ -98,6 +104,16 @@ static int write_stream(struct cli *cli, const struct xfilter *filter)
     return filter && !output.has_events ? fail_no_events(filter) : 0;
 }
 
+static int write_file_names(struct cli *cli)
+{
+    cli_remark_on_input(cli, &cli->input);
+    ARRAY_EACH (file, &cli->input.files) {
+        escape(&cli->out.pending, str_from(file->path ? file->path : "-"), ESCAPE_TERMINAL);
+        buffer_char(&cli->out.pending, '\n');
+    }
+    return 0;
+}
+
 static int run(struct xspace_cat *self)
 {
     struct cli *cli = &self->cli;
@@ -105,8 +121,13 @@ static int run(struct xspace_cat *self)
     const struct xfilter *filter = selection_is_all(&self->selection) ? NULL : &selected;
     bool is_report = self->lists || self->checks,
          shapes_rows = cli->columns || cli->sort || cli->topk || cli->no_header;
-    if (self->lists && self->checks)
-        return fail_usage("--list and --check are separate reports; choose one");
+    if (self->lists + self->checks + self->names_files > 1)
+        return fail_usage("--list, --check and --files are separate reports; choose one");
+    if (self->names_files &&
+        (filter || shapes_rows || cli->tee_path || cli->chosen_format > FORMAT_TSV))
+        return fail_usage("--files reads nothing, so it cannot select, format or pass on");
+    if (self->names_files)
+        return cli_open(cli, FORMAT_TSV) ? -1 : write_file_names(cli);
     if (self->selection.window.start_ps >= self->selection.window.end_ps)
         return fail_usage("--from must be earlier than --to");
     if (cli_open(cli, is_report || shapes_rows ? FORMAT_TSV : FORMAT_PB))

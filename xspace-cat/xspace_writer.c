@@ -59,22 +59,41 @@ static int begin_capture(void *context, const struct xcapture *capture)
     return 0;
 }
 
-/* The plane's own ids for the modules' stats, or free ones. */
-static int choose_stat_ids(struct xspace_writer *writer)
+static void name_stat(struct buffer *out, uint64_t id, const char *name)
 {
+    size_t entry = wire_begin_message(out, TAG_PLANE_STAT_METADATA);
+    wire_put_head(out, TAG_MAP_KEY, id);
+    size_t value = wire_begin_message(out, TAG_MAP_VALUE);
+    wire_put_head(out, TAG_ID, id);
+    wire_put_bytes(out, TAG_NAME, str_from(name));
+    wire_end_message(out, value);
+    wire_end_message(out, entry);
+}
+
+/* Finds the ids that /host:metadata has for the modules' stats, or adds them to it. */
+static int name_module_stats(struct xspace_writer *writer)
+{
+    static const char *const names[] = {"Hlo Proto", "program_id"};
+    uint64_t *ids[] = {&writer->hlo_stat_id, &writer->program_stat_id}, unused = 0;
+    struct buffer *added = &writer->scratch;
+    if (!writer->metadata.size)
+        wire_put_bytes(&writer->metadata, TAG_NAME, STR("/host:metadata"));
     struct xplane plane = {.name = STR("/host:metadata"),
                            .message = buffer_view(&writer->metadata)};
-    uint64_t *ids[] = {&writer->hlo_stat_id, &writer->program_stat_id}, unused = 0;
     int result = xplane_parse(&plane, NULL, NULL);
+    added->size = 0;
     for (size_t i = 0; i < COUNT_OF(ids) && !result; i++) {
         while (id_index_find(&plane.stat_ids, (int64_t)++unused))
             continue;
         *ids[i] = unused;
         ARRAY_EACH (stat, &plane.stats)
-            if (str_is_nocase(stat->name, i ? "program_id" : "Hlo Proto"))
+            if (str_is(stat->name, names[i]))
                 *ids[i] = (uint64_t)stat->id;
+        if (*ids[i] == unused)
+            name_stat(added, unused, names[i]);
     }
     xplane_free(&plane);
+    buffer_add(&writer->metadata, buffer_view(added));
     return result;
 }
 
@@ -86,7 +105,7 @@ static int begin_plane(void *context, const struct xplane *plane)
         return 0;
     writer->metadata.size = 0;
     buffer_add(&writer->metadata, plane->message);
-    return choose_stat_ids(writer) ? -1 : XVISIT_SKIP;
+    return XVISIT_SKIP;
 }
 
 static int spool_extent(struct xspace_writer *writer, struct extent bytes)
@@ -140,6 +159,8 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     struct xspace_writer *writer = context;
     struct buffer *heads = &writer->heads, value = {0}, stat = {0}, entry = {0};
     (void)capture;
+    if (!writer->parts.count && name_module_stats(writer))
+        return -1;
     wire_put_head(&value, TAG_ID, module->program_id);
     size_t start = wire_begin_message(&value, TAG_NAME);
     buffer_add(&value, module->name);
@@ -165,29 +186,6 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     return spool_extent(writer, module->proto) ? -1 : add_part(writer);
 }
 
-static void name_stat(struct buffer *out, uint64_t id, const char *name)
-{
-    size_t entry = wire_begin_message(out, TAG_PLANE_STAT_METADATA);
-    wire_put_head(out, TAG_MAP_KEY, id);
-    size_t value = wire_begin_message(out, TAG_MAP_VALUE);
-    wire_put_head(out, TAG_ID, id);
-    wire_put_bytes(out, TAG_NAME, str_from(name));
-    wire_end_message(out, value);
-    wire_end_message(out, entry);
-}
-
-static int write_modules(struct xspace_writer *writer)
-{
-    struct buffer *names = &writer->scratch;
-    if (!writer->parts.count && !writer->metadata.size)
-        return 0;
-    names->size = 0;
-    wire_put_bytes(names, TAG_NAME, STR("/host:metadata"));
-    name_stat(names, writer->hlo_stat_id, "Hlo Proto");
-    name_stat(names, writer->program_stat_id, "program_id");
-    return write_plane(writer, buffer_view(&writer->metadata), buffer_view(names));
-}
-
 /* A selection of planes may have dropped the one that dates the capture. */
 static int write_environment(struct xspace_writer *writer)
 {
@@ -205,7 +203,7 @@ static int write_environment(struct xspace_writer *writer)
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct xspace_writer *writer = context;
-    if (write_modules(writer) ||
+    if ((writer->metadata.size && write_plane(writer, buffer_view(&writer->metadata), STR(""))) ||
         (!writer->has_environment && writer->start_epoch_ns && write_environment(writer)))
         return -1;
     wire_put_bytes(&writer->cli->out.pending, TAG_SPACE_HOSTNAME, capture->host);
@@ -233,7 +231,7 @@ int write_xspace(struct cli *cli, const struct xfilter *filter)
         .module = take_module,
         .capture_end = end_capture,
     };
-    struct xspace_writer writer = {.cli = cli, .hlo_stat_id = 1, .program_stat_id = 2};
+    struct xspace_writer writer = {.cli = cli};
     int result = cli_read(
         cli, &(struct reading){.outlet = {&visitor, &writer, filter}, .notice = take_notice});
     if (!result && filter && !writer.has_events)

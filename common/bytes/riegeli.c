@@ -38,9 +38,9 @@ static uint64_t hash_of(struct str bytes)
 }
 
 /* Both kinds of header start with the hash of their rest. */
-static bool is_sound(struct str header)
+static bool is_sound(const struct buffer *header)
 {
-    return load_le64(header.data) == hash_of(str_after(header, HASH_BYTES));
+    return load_le64(header->data) == hash_of(str_after(buffer_view(header), HASH_BYTES));
 }
 
 static int read_exactly(struct riegeli *file, size_t size, struct buffer *into)
@@ -61,9 +61,7 @@ static int skip_block_header(struct riegeli *file)
         return 0;
     if (read_exactly(file, BLOCK_HEADER_BYTES, &file->block_header))
         return -1;
-    return is_sound(buffer_view(&file->block_header))
-               ? 0
-               : damaged(file, "a block header has a wrong hash");
+    return is_sound(&file->block_header) ? 0 : damaged(file, "a block header has a wrong hash");
 }
 
 static int read_part(struct riegeli *file, uint64_t size)
@@ -169,7 +167,7 @@ static int read_chunk(struct riegeli *file)
              record_count = load_le64(header + 24) >> 8;
     char type = header[24];
     file->missing_bytes = load_le64(header + 32);
-    if (!is_sound(buffer_view(&file->chunk)))
+    if (!is_sound(&file->chunk))
         return damaged(file, "a chunk header has a wrong hash");
     if (size > CHUNK_LIMIT_BYTES || file->missing_bytes > CHUNK_LIMIT_BYTES ||
         record_count > CHUNK_LIMIT_BYTES)

@@ -93,8 +93,8 @@ static int search_entry(struct search *search, struct run *run, const char *name
             return -1;
         return is_new && depth ? search_directory(search, path, depth - 1) : 0;
     }
-    if (is_module_file_name(name))
-        return ARRAY_ADD(&run->modules, path);
+    if (is_module_file_name(name)) /* XProf leaves an empty one to note that there are none */
+        return status.st_size ? ARRAY_ADD(&run->modules, path) : 0;
     if (!is_capture)
         return 0;
     if (!run->is_stamped)

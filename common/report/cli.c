@@ -277,6 +277,12 @@ void cli_remark(struct cli *cli, const char *format, ...)
         print_message(cli, text, false);
 }
 
+void cli_remark_on_input(struct cli *cli, const struct input *input)
+{
+    ARRAY_EACH (remark, &input->remarks)
+        cli_remark(cli, "%s", *remark);
+}
+
 static int commit_outputs(struct cli *cli)
 {
     if ((cli->format == FORMAT_PB && stream_write_end(&cli->out)) || sink_commit(&cli->out))

@@ -77,6 +77,8 @@ static inline bool cli_keeps_state(const struct cli *cli)
 /* One escaped line on standard error, unless --quiet is given. */
 void cli_remark(struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
 
+void cli_remark_on_input(struct cli *cli, const struct input *input); /* which runs were taken */
+
 /* Commits the outputs or discards them, reports a failure, and returns the exit status. */
 int cli_finish(struct cli *cli, int result);
 

@@ -252,8 +252,8 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .text = take_text,
         .progress = shows_progress ? show_progress : NULL,
     };
-    for (size_t i = 0; i < input->remarks.count && !reading->is_again; i++)
-        cli_remark(cli, "%s", input->remarks.items[i]);
+    if (!reading->is_again)
+        cli_remark_on_input(cli, input);
     int result = input_read(input, &options);
     if (cli->shows_progress)
         fputs("\r\033[K", stderr);

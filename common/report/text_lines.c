@@ -19,7 +19,8 @@ void text_lines_free(struct text_lines *lines)
     csv_free(&lines->csv);
 }
 
-/* The length of the first record, or SIZE_MAX if its end is not in `text`. */
+/* The length of the first record, or SIZE_MAX if its end is not in `text`. A quote in the middle of
+ * a field, as a title may have, hides no line end. */
 static size_t find_end(struct str text, bool obeys_quotes, size_t *inner_lines)
 {
     const char *feed = memchr(text.data, '\n', text.size);
@@ -32,7 +33,8 @@ static size_t find_end(struct str text, bool obeys_quotes, size_t *inner_lines)
         for (size = 0; size < text.size &&
                        (is_quoted || !(text.data[size] == '\n' || text.data[size] == '\r'));
              size++) {
-            is_quoted ^= text.data[size] == '"';
+            is_quoted ^= text.data[size] == '"' &&
+                         (is_quoted || !size || strchr(",;\"\xbf", text.data[size - 1]));
             *inner_lines += text.data[size] == '\n';
         }
     }

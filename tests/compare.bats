@@ -1,0 +1,113 @@
+#!/usr/bin/env bats
+# --baseline and --fail-above.
+load helpers
+
+# steps FILE COUNT 'NAME NS STAT...'...: that many steps, each with these kernels.
+steps() {
+    local file=$1 count=$2 kernel name duration stats start=0
+    shift 2
+    {
+        printf '%s\n' 'plane /host:CPU' 'line 1 t' "repeat $count 1000 train 0 900 _r=1 step_num={i}"
+        printf '%s\n' 'plane /device:GPU:0' 'line 1 s'
+        for kernel; do
+            read -r name duration stats <<<"$kernel"
+            echo "repeat $count 1000 $name $start $duration kernel_details=regs:1 $stats"
+            start=$((start + duration))
+        done
+    } | mkspace "$file"
+}
+
+pair() {
+    steps old.xplane.pb 4 'slower 100' 'faster 50' 'same 30' 'gone 20'
+    steps new.xplane.pb 7 'slower 140' 'faster 45' 'same 30' 'new 5'
+}
+
+@test "captures of different lengths compare per step, largest change first" {
+    pair
+    prints 'xkernels --baseline old.xplane.pb new.xplane.pb | cut -f1-7' <<'END'
+change_ns|before_ns|after_ns|change_pct|status|per|name
+40|100|140|40.00|changed|step|slower
+-20|20|0|-100.00|removed|step|gone
+-5|50|45|-10.00|changed|step|faster
+5|0|5||added|step|new
+0|30|30|0.00|same|step|same
+END
+}
+
+@test "a saved report is as good a baseline as its capture" {
+    pair
+    for format in tsv csv pb; do
+        for program in xkernels 'xkernels --by name' xopprof 'xopprof --by scope'; do
+            $program -o "old.$format" old.xplane.pb
+            same "$program --baseline old.xplane.pb new.xplane.pb" "$program --baseline old.$format new.xplane.pb"
+        done
+    done
+    exits 2 'xopprof --baseline old.tsv new.xplane.pb' 'another --by'
+}
+
+@test "the gate judges the total, sees all rows, and names those to blame" {
+    pair
+    exits 0 'xkernels --baseline old.xplane.pb --fail-above 10 new.xplane.pb'
+    exits 3 'xkernels --baseline old.xplane.pb --fail-above 9.9 --topk 1 -o change.tsv new.xplane.pb' \
+        '200 ns to 220 ns per step \(\+10.00%\).*blame: slower \+40.0 ns, new \+5.00 ns$'
+    [ "$(wc -l <change.tsv)" -eq 2 ]
+    exits 3 'xkernels --baseline old.xplane.pb --fail-above 5 new.xplane.pb | true'
+    exits 3 'xopprof --no-idle --baseline old.xplane.pb --fail-above 5 new.xplane.pb' 'blame: slower'
+    exits 2 'xkernels --fail-above 5 new.xplane.pb' 'needs --baseline'
+}
+
+@test "missing data never passes" {
+    pair
+    mkspace unmarked.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nevent k 0 1 kernel_details=regs:1'
+    mkspace blind.xplane.pb <<<'plane /device:GPU:0'
+    for program in xkernels xopprof; do
+        gate="$program --fail-above 1000 --baseline"
+        exits 4 "$gate old.xplane.pb unmarked.xplane.pb" 'input has neither steps nor'
+        exits 4 "$gate old.xplane.pb blind.xplane.pb" 'input has no time'
+        exits 4 "$gate blind.xplane.pb new.xplane.pb" 'baseline has no time'
+        exits 1 "$gate missing.tsv new.xplane.pb" '--baseline: missing.tsv'
+    done
+}
+
+@test "a baseline that was cut does not make rows look new" {
+    pair
+    xkernels --topk 1 old.xplane.pb >old.tsv
+    exits 3 'xkernels --baseline old.tsv --fail-above 5 -c before_ns,status,name new.xplane.pb >change.tsv' '\+10.00%'
+    prints 'grep same change.tsv' <<<'|unknown|same'
+}
+
+@test "rows match after XLA renumbers instructions and programs" {
+    old='hlo_module=jit_f program_id=3' new='hlo_module=jit_f program_id=41'
+    steps old.xplane.pb 2 "fusion_1 10 hlo_op=fusion.1 flops=7 $old" "fusion_2 20 hlo_op=fusion.2 flops=9 $old" \
+        "gemm_128 30 hlo_op=dot.5 $old"
+    steps new.xplane.pb 2 "fusion_2 10 hlo_op=fusion.2 flops=7 $new" "fusion_3 25 hlo_op=fusion.3 flops=9 $new" \
+        "gemm_128 30 hlo_op=dot.16 $new"
+    prints 'xkernels --baseline old.xplane.pb -c change_ns,status,hlo_op,program --no-header new.xplane.pb' <<'END'
+5|changed|fusion.3|jit_f(41)
+0|same|fusion.2|jit_f(41)
+0|same|dot.16|jit_f(41)
+END
+    prints 'xopprof --baseline old.xplane.pb -c change_ns,kind,name new.xplane.pb | grep -w op' <<<$'5|op|fusion.3\n0|op|dot.16\n0|op|fusion.2'
+}
+
+@test "numbers that are not XLA's keep rows apart" {
+    steps old.xplane.pb 1 'k 10 tf_op=dense_1/Add:Add'
+    steps new.xplane.pb 1 'k 10 tf_op=dense_2/Add:Add'
+    prints 'xkernels --baseline old.xplane.pb -c status --no-header new.xplane.pb' <<<$'removed\nadded'
+}
+
+@test "without markers, runs of the main program are the basis" {
+    kernel=$'plane /device:GPU:0\nline 1 s\nrepeat' stats='kernel_details=regs:1 hlo_op=a hlo_module=f program_id=1'
+    mkspace old.xplane.pb <<<"$kernel 3 100 k 0 10 $stats"
+    mkspace new.xplane.pb <<<"$kernel 9 100 k 0 12 $stats"
+    prints 'xkernels --baseline old.xplane.pb -c change_ns,per --no-header new.xplane.pb' <<<'2|run'
+    steps marked.xplane.pb 2 'k 10'
+    exits 4 'xkernels --baseline marked.xplane.pb new.xplane.pb' 'no common basis'
+}
+
+@test "a flame graph shows the change" {
+    pair
+    xopprof --baseline old.xplane.pb -o change.svg new.xplane.pb
+    grep -A2 '<title>slower' change.svg | grep -F '+40.0% against the baseline</title><rect width="100%" height="100%" fill="hsl(14,'
+    grep -A2 '<title>faster' change.svg | grep -F 'fill="hsl(208,'
+}

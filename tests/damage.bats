@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# Damaged and wrong files get status 1, one line and no report, from every program.
+load helpers
+
+refused() {
+    for program in 'xspace-cat -O tsv' xkernels xopprof xstep xhlo; do
+        exits 1 "$program $1" "$2"
+    done
+    exits 1 "cat $1 | xkernels" "${3-$2}"
+}
+
+small() {
+    mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nevent k 0 5 kernel_details=regs:1'
+}
+
+@test "empty input" {
+    touch a.xplane.pb
+    refused a.xplane.pb '2 GiB' 'command before this one'
+}
+
+@test "a binary that was converted as text" {
+    sample gpu
+    python3 -c 'import sys; sys.stdout.write(open("gpu.xplane.pb", "rb").read().decode(errors="replace"))' >utf8.pb
+    refused utf8.pb 'mangled by a text conversion'
+    sed 's/$/\r/' gpu.xplane.pb >crlf.pb
+    refused crlf.pb 'mangled by a text conversion'
+}
+
+@test "the wrong file points to the right one" {
+    printf 'version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n' >pointer.xplane.pb
+    refused pointer.xplane.pb 'git lfs pull'
+    echo '{"traceEvents": []}' | gzip >trace.json.gz
+    refused trace.json.gz 'JSON.*xplane.pb'
+    printf '\x18\0\0\0\0\0\0\0\xa3\x7f\x4b\x22\x09\0\0\0\0\0\0\0\0\x1a\x0dbrain.Event:2' >events.out.tfevents.1
+    refused events.out.tfevents.1 'events file.*xplane.pb'
+    printf '\x08\x01\x10\x02' >other.pb
+    refused other.pb 'not a capture'
+    exits 1 'xkernels missing.xplane.pb' 'No such file'
+}
+
+@test "a stream of a newer version" {
+    printf '\x14\x0a\x12\x0a\x0exspace-records\x10\x02\x02\x5a\0' >new.pb
+    refused new.pb 'version 2.*upgrade'
+}
+
+@test "a capture, a stream and compressed files, cut at every byte" {
+    small
+    xspace-cat a.xplane.pb >stream.pb
+    zstd -q a.xplane.pb
+    gzip -k a.xplane.pb
+    for file in a.xplane.pb stream.pb a.xplane.pb.zst a.xplane.pb.gz; do
+        prints "python3 '$TESTS/cut_everywhere.py' $file xkernels" </dev/null
+    done
+    head -c 300 "$FIXTURES/riegeli/zstd.xplane.riegeli" >start.riegeli
+    prints "python3 '$TESTS/cut_everywhere.py' start.riegeli xkernels" </dev/null
+    head -c 30 a.xplane.pb >cut.xplane.pb
+    refused cut.xplane.pb 'byte 0: truncated'
+}
+
+@test "a changed byte in a Riegeli file" {
+    for offset in 70 500 65540; do
+        cp "$FIXTURES/riegeli/plain.xplane.riegeli" bad.riegeli
+        chmod u+w bad.riegeli
+        printf X | dd of=bad.riegeli bs=1 seek=$offset conv=notrunc status=none
+        exits 1 'xkernels bad.riegeli' 'wrong hash'
+    done
+}
+
+@test "a malformed event" {
+    small
+    sed 's/\x18\x88\x27/\x1f\x88\x27/' a.xplane.pb >bad.xplane.pb
+    exits 1 'xkernels bad.xplane.pb' "line 's': an event is malformed"
+    exits 1 'xspace-cat bad.xplane.pb | xopprof' 'an event is malformed'
+    exits 1 'xspace-cat --check bad.xplane.pb' 'an event is malformed'
+}
+
+@test "a stage that fails leaves a stream that the next one refuses" {
+    small
+    head -c 30 a.xplane.pb >cut.xplane.pb
+    exits 1 'xspace-cat a.xplane.pb cut.xplane.pb 2>/dev/null | xkernels'
+    xspace-cat a.xplane.pb >stream.pb
+    exits 1 '{ head -c -3 stream.pb; cat stream.pb; } | xkernels' 'truncated'
+}
+
+@test "a file that shrinks while it is read" {
+    mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nrepeat 100000 10 a_name_that_makes_rows_long 0 5 n={i}'
+    # The reader holds the pipe until the file has been cut.
+    exits 1 'xspace-cat -j1 -O tsv a.xplane.pb | { read -r; truncate -s 100 a.xplane.pb; cat >/dev/null; }' 'shrank'
+}
+
+@test "input past a limit is refused within a cap on memory and time" {
+    header='\x14\x0a\x12\x0a\x0exspace-records\x10\x01'
+    exits 1 "$(capped "{ printf '$header\x80\x80\x80\x80\x10'; cat /dev/zero || :; } | xkernels")" 'limit of 2 GiB'
+    exits 1 "$(capped "printf '$header\xf6\xff\xff\xff\x07\x52\xf0\xff\xff\xff\x07 and no more of it here' | xkernels")" 'truncated'
+    exits 1 "$(capped "{ printf '\x0a\x80\x80\x80\x80\x80\x80\x01'; cat /dev/zero || :; } | xkernels")" 'limit of 256 GiB'
+    exits 1 "$(capped "{ tr '\0' a </dev/zero || :; } | xkernels")" 'line 1 is longer than the limit'
+    exits 1 "$(capped "printf '\x28\xb5\x2f\xfd\0\xf8\1\0\0' | xkernels")" 'zstd.*memory'
+    exits 1 "$(capped "{ head -c 100G /dev/zero | zstd -1 || :; } | xkernels")" 'not a capture'
+    exits 1 "{ printf 'self_ns\tname\n'; yes $'1000000000000000000000000000000\tk' | head -3 || :; } | xkernels" 'limit of 2\^110'
+}
+
+@test "what the fuzzers found" {
+    for file in "$TESTS"/fuzz/finds/*; do
+        for program in 'xspace-cat -O tsv' 'xspace-cat --check' xkernels xopprof xstep 'xhlo --text'; do
+            status=0
+            $program "$file" >/dev/null 2>&1 || status=$?
+            [ "$status" -le 4 ] || { echo "$program $file exits $status" && false; }
+        done
+    done
+}

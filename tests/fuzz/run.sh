@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# run.sh SECONDS [TARGET...]: fuzzes capture, stream, riegeli, table and hlo under ASan and UBSan.
+# Needs clang with libFuzzer, and `./bootstrap build`. What it finds goes to tests/fuzz/finds/,
+# which the tests replay.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+seconds=${1:?how many seconds for each target?}
+targets=("${@:2}")
+((${#targets[@]})) || targets=(capture stream riegeli table hlo)
+top=$PWD work=$PWD/.build-fuzz
+PATH=$top/.build/bin:$PATH
+
+build() {
+    local flags=(-O1 -g '-fsanitize=address,undefined,float-cast-overflow' -fno-sanitize-recover=all)
+    local objects=() program name libraries
+    mkdir -p "$work"
+    cd "$work"
+    [[ -f Makefile ]] || ../configure -q CC=clang CFLAGS="${flags[*]} -fsanitize=fuzzer-no-link"
+    make -s -j"$(nproc)"
+    # Each program becomes one object that shows only its main.
+    for program in xspace-cat xkernels xopprof xstep xhlo; do
+        name=${program/-/_}_main
+        ld -r --force-group-allocation -o "$name.o" "$program"/*.o
+        objcopy --redefine-sym "main=$name" --keep-global-symbol "$name" "$name.o"
+        objects+=("$name.o")
+    done
+    read -ra libraries < <(sed -n 's/^LIBS = //p' Makefile)
+    clang "${flags[@]}" -fsanitize=fuzzer -include config.h -I.. -I. -o fuzz ../tests/fuzz/fuzz.c \
+        "${objects[@]}" common/libxspace.a "${libraries[@]}"
+}
+
+seed() {
+    local fixtures=$top/tests/fixtures file name program
+    mkdir -p capture stream riegeli table hlo
+    for file in "$fixtures"/*.txt; do
+        python3 "$top/tests/mkspace.py" <"$file" >"capture/$(basename "$file" .txt).seed"
+    done
+    for file in "$fixtures"/{jax,steps}/*.xplane.pb.zst; do
+        zstd -qdc "$file" >"capture/$(basename "$file" .xplane.pb.zst).seed"
+    done
+    for file in capture/*.seed; do
+        name=$(basename "$file")
+        xspace-cat -q --from 0 "$file" >"stream/$name"
+        xhlo -q --extract hlo "$file" >/dev/null 2>&1 || (($? == 4))
+        for program in xkernels xopprof xstep; do
+            {
+                $program -q -O pb "$file" >"stream/$program-$name" &&
+                    $program -q --topk 5 "$file" >"table/$program-$name" &&
+                    $program -q --topk 5 -O csv "$file" >"table/$program-csv-$name"
+            } 2>/dev/null || (($? == 4))
+        done
+    done
+    for file in "$fixtures"/jax/*.hlo_proto.pb.zst; do
+        zstd -qdc "$file" >"hlo/$(basename "$file" .zst)"
+    done
+    python3 - "$fixtures"/riegeli/*.riegeli <<'END'
+import pathlib, sys
+for path in map(pathlib.Path, sys.argv[1:]):
+    data = bytearray(path.read_bytes())
+    for offset in 24, 40, 64, 80:  # the hashes of the signature and of the first chunk
+        data[offset:offset + 8] = data[:8]
+    end = 104 + int.from_bytes(data[72:80], "little")
+    pathlib.Path("riegeli", path.name).write_bytes(data[:end])
+END
+}
+
+build
+seed
+for target in "${targets[@]}"; do
+    FUZZ_TARGET=$target ./fuzz "$target" -max_total_time="$seconds" -max_len=40000 -timeout=20 \
+        -close_fd_mask=2 -artifact_prefix="$top/tests/fuzz/finds/$target-"
+done

@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+load helpers
+
+# host_in DIRECTORY NAME puts a capture of that host there.
+host_in() {
+    mkdir -p "$1"
+    mkspace "$1/$2.xplane.pb" <<<$'plane /host:CPU\nline 1 t\nevent a:Add 0 5'
+}
+
+@test "a log directory gives its latest run, and says so" {
+    runs=logs/train/plugins/profile
+    host_in $runs/2026_01_02_10_00_00 new0
+    host_in $runs/2026_01_02_10_00_00 new1
+    host_in $runs/2026_01_01_23_00_00 old
+    exits 0 'xspace-cat --list -c host --no-header logs >hosts' 'latest run.*10_00_00; 1 other run is left out.*old.xplane.pb'
+    prints 'cat hosts' <<<$'new0\nnew1'
+    prints "xspace-cat --files $runs/2026_01_01_23_00_00 2>&1" <<<"$runs/2026_01_01_23_00_00/old.xplane.pb"
+}
+
+@test "hosts stamped seconds apart are one run, but a repeated host starts another" {
+    host_in logs/2026_01_02_10_00_01 b
+    host_in logs/2026_01_02_09_59_58 a
+    host_in logs/2026_01_02_09_59_30 a
+    exits 0 'xspace-cat --files logs >files' 'other hosts from 1 directory.*1 other run'
+    prints 'cat files' <<<$'logs/2026_01_02_10_00_01/b.xplane.pb\nlogs/2026_01_02_09_59_58/a.xplane.pb'
+    exits 0 'xkernels logs/2026_01_02_10_00_01/' 'not read: .*a.xplane.pb'
+}
+
+@test "a host that is there twice, compressed and not, counts once" {
+    host_in logs a
+    zstd -q logs/a.xplane.pb
+    ln -s . logs/loop
+    touch logs/NO_MODULE.hlo_proto.pb
+    exits 0 'xkernels -c count --no-header logs >count' 'another form'
+    prints 'cat count' <<<1
+    mkdir empty
+    exits 1 'xkernels empty' 'no \*.xplane.pb'
+}
+
+@test "zstd and gzip, in any framing, from a path and from a pipe" {
+    sample gpu
+    head -c 100 gpu.xplane.pb >first
+    tail -c +101 gpu.xplane.pb >second
+    { gzip <first && gzip <second; } >members
+    { printf '\x50\x2a\x4d\x18\x02\0\0\0hi' && zstd <first && zstd --long=30 <second; } >frames
+    xspace-cat -o stream.pb.zst gpu.xplane.pb
+    xkernels -o rows.tsv.zst gpu.xplane.pb
+    zstd -qt stream.pb.zst rows.tsv.zst
+    for file in members frames stream.pb.zst rows.tsv.zst; do
+        same 'xkernels gpu.xplane.pb' "xkernels $file"
+        same 'xkernels gpu.xplane.pb' "cat $file | xkernels"
+    done
+    [ -z "$(ls -A "$TMPDIR")" ]
+}
+
+@test "Riegeli files of its own writer, whose pieces are one capture" {
+    for compression in brotli zstd snappy plain; do
+        file=$FIXTURES/riegeli/$compression.xplane.riegeli
+        prints "xkernels -c self_ns,count,name --no-header '$file'" <<<$'22800|5700|tick\n970|1|outer\n20|1|second\n10|1|first'
+        prints "cat '$file' | xspace-cat | xopprof -c time_ns,kind | grep idle" <<<'38194|idle'
+    done
+    prints "xspace-cat --list -c events,line --no-header '$file'" <<<$'3|main\n5700|busy'
+    exits 1 "xkernels '$FIXTURES/riegeli/transposed.xplane.riegeli'" 'transposed'
+}
+
+@test "epoch timestamps count from the capture's start, exactly" {
+    mkspace a.xplane.pb <<'END'
+plane /host:CPU
+line 1 late 1800000000000000101
+event b 0.5 1
+plane /device:GPU:0
+line 1 early 1800000000000000001
+event a -2 1
+END
+    prints 'xspace-cat a.xplane.pb | xspace-cat -c start_ns --no-header' <<<$'100.5\n-2'
+    prints 'xspace-cat --plane CPU -O xspace a.xplane.pb | xspace-cat -c start_ns --no-header' <<<100.5
+}
+
+@test "sums go past 64 bits" {
+    mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nrepeat 3 0 k 0 9000000000000000 kernel_details=regs:1 flops=8000000000000000000'
+    prints 'xkernels -O pb a.xplane.pb | xkernels -c total_ns,flops --no-header' <<<'27000000000000000|24000000000000000000'
+}
+
+@test "a capture past 4 GiB" {
+    sample gpu
+    # An unknown field of 5 GiB, as a hole in the file, between two copies of the planes.
+    { cat gpu.xplane.pb && printf '\x7a\x80\x80\x80\x80\x14'; } >big.xplane.pb
+    truncate -s +5G big.xplane.pb
+    cat gpu.xplane.pb >>big.xplane.pb
+    prints "$(capped 'xspace-cat big.xplane.pb | xkernels --topk 1 -c count,total_ns --no-header')" <<<'4|12000'
+}
+
+@test "modules are found in every layout, and the first of an id wins" {
+    xhlo --extract . --module mlp "$FIXTURES/jax/mlp.xplane.pb.zst" >/dev/null
+    mv ./*.hlo_proto.pb proto
+    ids='xhlo -c program_id --no-header a.xplane.pb'
+    mkspace a.xplane.pb <<<$'plane /host:metadata\nmodule f(7) proto program_id=u:18446744073709551615\nmodule g(8) proto\nmodule h(8) proto\nmodule bare proto'
+    prints "$ids | sort -n" <<<$'4\n8\n18446744073709551615'
+    hex=$(od -An -v -tx1 proto | tr -d ' \n')
+    mkspace a.xplane.pb <<<$'plane /host:metadata\n'"meta f(9) '' 'HLO Proto=b:$hex'"
+    prints "$ids" <<<9
+    mkspace a.xplane.pb <<<"plane /host:metadata version=1 any=b:$hex"
+    prints "$ids" <<<2
+}
+
+@test "what format version 1 stored still opens" {
+    stored=$FIXTURES/format-1
+    sample gpu
+    same 'xspace-cat -O tsv gpu.xplane.pb' "xspace-cat -O tsv '$stored/events.pb'"
+    same 'xkernels -c +p50_ns gpu.xplane.pb' "xkernels -c +p50_ns '$stored/kernels.pb'"
+    same 'xkernels gpu.xplane.pb' "xkernels '$stored/kernels.tsv'"
+    same 'xopprof gpu.xplane.pb' "xopprof '$stored/ops.pb'"
+    same 'xstep gpu.xplane.pb' "xstep '$stored/steps.pb'"
+    same 'xstep gpu.xplane.pb' "xstep '$stored/steps.tsv'"
+    exits 0 "xopprof --baseline '$stored/ops.tsv' --fail-above 0 gpu.xplane.pb"
+}

@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# Past one machine: reports of single hosts merge into exactly that of all.
+load helpers
+
+# hosts COUNT makes that many captures in logs/, whose kernels take different times.
+hosts() {
+    mkdir -p logs/run
+    PYTHONPATH=$TESTS python3 - "$1" "$FIXTURES/gpu.txt" <<'END'
+import sys
+from mkspace import build
+for host in range(int(sys.argv[1])):
+    text = open(sys.argv[2]).read().replace("1000 3000", f"1000 {2000 + 3 * host}")
+    open(f"logs/run/h{host:03}.xplane.pb", "wb").write(build(text.replace("mystery", f"k{host % 5}")))
+END
+}
+
+reports() {
+    MAKEFLAGS='' make --no-print-directory -j4 -f "$TESTS/../xspace-cat/xspace.mk" "$@"
+}
+
+@test "every report merges exactly, in any number of stages" {
+    hosts 3
+    sample tpu
+    files=(logs/run/* tpu.xplane.pb "$FIXTURES"/jax/{mlp,scan,mlp}.xplane.pb.zst)
+    for report in 'xkernels -c +p50_ns,p99_ns' 'xkernels --by device,op' 'xkernels --by host' xopprof \
+        'xopprof --by scope' 'xspace-cat --list'; do
+        for file in "${files[@]}"; do
+            $report -O pb "$file"
+        done >parts.pb
+        same "$report ${files[*]}" "$report parts.pb"
+        same "$report ${files[*]}" "$report -O pb parts.pb | $report"
+    done
+}
+
+@test "GNU parallel over 256 hosts" {
+    hosts 256
+    same 'xkernels -c +p90_ns logs' \
+        "xspace-cat --files logs | HOME=$PWD parallel --will-cite -k xkernels -O pb | xkernels -c +p90_ns"
+}
+
+@test "xspace.mk over 256 hosts redoes only what changed" {
+    hosts 256
+    reports >/dev/null
+    same 'xkernels logs' 'cat reports/kernels.tsv'
+    same 'xopprof logs' 'cat reports/ops.tsv'
+    same 'xstep logs' 'cat reports/steps.tsv'
+    same 'xopprof logs/run/h007.xplane.pb' 'cat reports/hosts/run/h007.ops.tsv'
+    reports -q
+    touch logs/run/h100.xplane.pb
+    [ "$(reports | grep -c ' -o ')" -eq 9 ]
+    rm logs/run/h255.xplane.pb
+    [ "$(reports | grep -c ' -o ')" -eq 3 ]
+    same 'xkernels logs' 'cat reports/kernels.tsv'
+}
+
+@test "xspace.mk leaves nothing of a failure, and goes on past a host with nothing" {
+    hosts 2
+    mkspace logs/run/idle.xplane.pb <<<'plane /device:GPU:0'
+    head -c 50 logs/run/h000.xplane.pb >logs/run/cut.xplane.pb
+    run ! reports -k
+    prints 'find reports -type f -name "*cut*" -o -name ".*" -o -path "reports/*.tsv" ! -path "*/hosts/*"' </dev/null
+    rm logs/run/cut.xplane.pb
+    reports >/dev/null 2>&1
+    same 'xkernels logs' 'cat reports/kernels.tsv'
+    touch 'logs/run/a;touch ran.xplane.pb'
+    run -2 reports
+    [[ $output == *'rename it'* ]]
+}

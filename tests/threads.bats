@@ -1,0 +1,34 @@
+#!/usr/bin/env bats
+# Lines of many chunks give the same bytes on any number of threads.
+load helpers
+
+setup_file() {
+    python3 "$BATS_TEST_DIRNAME/mkspace.py" >"$BATS_FILE_TMPDIR/big.xplane.pb" <<'END'
+plane /host:CPU
+line 1 main
+repeat 100 100000 train 0 90000 _r=1 step_num={i}
+repeat 100000 100 cuLaunchKernel 1 20 correlation_id={i}
+line 2 unsorted
+repeat 150000 60 inner:Add 10 20
+repeat 150000 60 outer:While 0 50
+plane /device:GPU:0
+line 1 Stream
+repeat 100000 100 k 30 40 correlation_id={i} kernel_details=regs:1 tf_op=a/b:Mul
+repeat 2000 100 kernel{i} 75 7 kernel_details=regs:2
+END
+}
+
+@test "every program gives the same bytes on 1, 2 and 7 threads, from a file and a pipe" {
+    big=$BATS_FILE_TMPDIR/big.xplane.pb
+    for command in 'xspace-cat' 'xspace-cat -O tsv' 'xspace-cat -O trace' 'xspace-cat --list' 'xspace-cat --check' \
+        'xspace-cat --event k' 'xkernels -c +p50_ns' 'xkernels --on host' xopprof xstep 'xstep --select 3-9'; do
+        $command -j1 "$big" >one
+        $command -j2 "$big" | cmp one -
+        xspace-cat "$big" | $command -j7 | cmp one -
+    done
+}
+
+@test "self time is exact when an unsorted line does not fit in memory" {
+    prints "zstd -1 <'$BATS_FILE_TMPDIR/big.xplane.pb' | xkernels -j4 --on host -c self_ns,name --no-header" \
+        <<<$'4500000|outer\n3000000|inner'
+}

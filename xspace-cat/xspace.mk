@@ -1,0 +1,72 @@
+# Per-host and merged reports of the latest run in a log directory; see xspace-tools(7).
+#
+#     make -j -f xspace.mk XSPACE_LOGDIR=logs
+#
+# It can be included in another Makefile, where its target is `xspace-reports`. Needs GNU make 4.
+
+XSPACE_LOGDIR ?= logs
+XSPACE_OUTDIR ?= reports
+XSPACE_REPORTS ?= kernels ops steps
+XSPACE_FORMAT ?= tsv
+
+xspace_program_kernels := xkernels
+xspace_program_ops := xopprof
+xspace_program_steps := xstep
+
+ifneq ($(words $(XSPACE_LOGDIR) $(XSPACE_OUTDIR)),2)
+$(error XSPACE_LOGDIR and XSPACE_OUTDIR must each be one path without spaces)
+endif
+
+# Paths become rules and commands, so only plain ones get that far.
+xspace_captures := $(shell xspace-cat --files -- '$(XSPACE_LOGDIR)' | \
+	LC_ALL=C sed 's|.*[^-+@,_./[:alnum:]].*|:|')
+ifeq ($(xspace_captures),)
+$(error there are no captures in $(XSPACE_LOGDIR))
+endif
+ifneq ($(filter :,$(xspace_captures)),)
+$(error a capture's path in $(XSPACE_LOGDIR) has characters that make cannot take; rename it)
+endif
+
+# A host's reports are named after its run too, so those of another run never pass for them.
+xspace_stem = $(XSPACE_OUTDIR)/hosts/$(notdir $(patsubst %/,%,$(dir $1)))/$(firstword \
+	$(subst .xplane., ,$(notdir $1)))
+xspace_stems := $(foreach capture,$(xspace_captures),$(call xspace_stem,$(capture)))
+xspace_list := $(XSPACE_OUTDIR)/hosts/list
+xspace_targets := $(foreach report,$(XSPACE_REPORTS), \
+	$(addsuffix $(report).$(XSPACE_FORMAT),$(XSPACE_OUTDIR)/ $(addsuffix .,$(xspace_stems))))
+
+# A host without steps or kernels, which is status 4, must not stop the others.
+xspace_or_empty = || [ $$? -eq 4 ]
+
+.PHONY: xspace-reports xspace-hosts-changed
+.DELETE_ON_ERROR:
+xspace-reports: $(xspace_targets)
+
+# The merged reports are redone when a host comes or goes.
+ifneq ($(strip $(file <$(xspace_list))),$(strip $(xspace_stems)))
+$(xspace_list): xspace-hosts-changed
+endif
+$(xspace_list):
+	$(shell mkdir -p $(@D))$(file >$@,$(xspace_stems))
+
+# $1 is the report, $2 the capture and $3 its stem.
+define xspace_host_rules
+$3.$1.pb: $2
+	@mkdir -p $$(@D)
+	$(xspace_program_$1) -j1 -o $$@ $$< $$(xspace_or_empty)
+$3.$1.$(XSPACE_FORMAT): $3.$1.pb
+	$(xspace_program_$1) -q -o $$@ $$< $$(xspace_or_empty)
+endef
+
+define xspace_merge_rules
+$(XSPACE_OUTDIR)/$1.$(XSPACE_FORMAT): private SHELL := bash
+$(XSPACE_OUTDIR)/$1.$(XSPACE_FORMAT): $(addsuffix .$1.pb,$(xspace_stems)) $(xspace_list)
+	set -o pipefail; tr ' ' '\n' <$(xspace_list) | sed 's/$$$$/.$1.pb/' | xargs cat | \
+		{ $(xspace_program_$1) -q -o $$@ $$(xspace_or_empty); }
+endef
+
+$(foreach report,$(XSPACE_REPORTS), \
+	$(if $(xspace_program_$(report)),,$(error $(report) is none of kernels, ops and steps)) \
+	$(eval $(call xspace_merge_rules,$(report))) \
+	$(foreach capture,$(xspace_captures), \
+		$(eval $(call xspace_host_rules,$(report),$(capture),$(call xspace_stem,$(capture))))))
