@@ -51,25 +51,31 @@ struct event_rows {
     struct arena names;
     struct screen screen;
     unsigned char *stat_columns; /* for each stat metadata of the plane, its column or 0 */
+    struct buffer shared_stats;  /* the stats of all event metadata as text, made once */
+    size_t *shared_stats_ends;
     bool shows_stats, has_header;
     uint64_t count;
     ARRAY(struct held_row) held;
 };
 
-static void add_stats(const struct event_rows *rows, struct xstats stats, struct cell *cells,
-                      struct buffer *text)
+HOT void print_stats(struct xstats stats, struct buffer *text)
+{
+    for (struct xstat stat; xstats_next(&stats, &stat);) {
+        buffer_add(text, stat.metadata->name);
+        buffer_char(text, '=');
+        xvalue_print(text, xstat_value(&stats, &stat));
+        buffer_char(text, ';');
+    }
+}
+
+static void fill_stat_columns(const struct event_rows *rows, struct xstats stats,
+                              struct cell *cells)
 {
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         size_t column = rows->stat_columns[stat.metadata - stats.plane->stats.items];
-        struct xvalue value = xstat_value(&stats, &stat);
-        if (rows->shows_stats) {
-            buffer_add(text, stat.metadata->name);
-            buffer_char(text, '=');
-            xvalue_print(text, value);
-            buffer_char(text, ';');
-        }
         if (!column || cells[column].kind)
             continue;
+        struct xvalue value = xstat_value(&stats, &stat);
         cells[column] = value.kind == XVALUE_DOUBLE   ? cell_real(xvalue_real(value, 0))
                         : value.kind == XVALUE_INT64  ? cell_integer((int64_t)value.bits)
                         : value.kind == XVALUE_UINT64 ? cell_integer(value.bits)
@@ -80,6 +86,7 @@ static void add_stats(const struct event_rows *rows, struct xstats stats, struct
 static void fill(const struct event_rows *rows, const struct xevent *event, struct cell *cells,
                  struct buffer *stats)
 {
+    const struct xplane *plane = event->chunk->line->plane;
     cells[START] = cell_integer_if(!event->is_aggregated, xevent_start_ps(event));
     cells[DURATION] = cell_integer(event->duration_ps);
     cells[END] = cell_integer_if(!event->is_aggregated, cells[START].integer + event->duration_ps);
@@ -88,10 +95,15 @@ static void fill(const struct event_rows *rows, const struct xevent *event, stru
     cells[DISPLAY_NAME] = cell_text(event->metadata->display_name);
     for (size_t i = FIRST_STAT; i < rows->table.column_count; i++)
         cells[i].kind = CELL_EMPTY;
+    if (rows->table.column_count > FIRST_STAT) {
+        fill_stat_columns(rows, xevent_stats(event), cells);
+        fill_stat_columns(rows, xmetadata_stats(plane, event->metadata), cells);
+    }
     stats->size = 0;
-    if (rows->shows_stats || rows->table.column_count > FIRST_STAT) {
-        add_stats(rows, xevent_stats(event), cells, stats);
-        add_stats(rows, xmetadata_stats(event->chunk->line->plane, event->metadata), cells, stats);
+    if (rows->shows_stats) {
+        const size_t *ends = &rows->shared_stats_ends[event->metadata - plane->events.items];
+        print_stats(xevent_stats(event), stats);
+        buffer_add(stats, str_after(str_head(buffer_view(&rows->shared_stats), ends[1]), ends[0]));
     }
     cells[STATS] = cell_text(str_head(buffer_view(stats), stats->size - 1));
 }
@@ -237,6 +249,16 @@ static int begin_plane(void *context, const struct xplane *plane)
         for (size_t i = 1; i < plane->stats.count; i++)
             if (str_is(plane->stats.items[i].name, rows->columns[column].name + strlen("stat:")))
                 rows->stat_columns[i] = (unsigned char)column;
+
+    free(rows->shared_stats_ends);
+    rows->shared_stats_ends =
+        memory_zeroed(plane->events.count + 1, sizeof *rows->shared_stats_ends);
+    rows->shared_stats.size = 0;
+    for (size_t i = 0; rows->shared_stats_ends && rows->shows_stats && i < plane->events.count;
+         i++) {
+        print_stats(xmetadata_stats(plane, &plane->events.items[i]), &rows->shared_stats);
+        rows->shared_stats_ends[i + 1] = rows->shared_stats.size;
+    }
     return memory_check();
 }
 
@@ -304,6 +326,8 @@ int write_event_rows(struct cli *cli, const struct xfilter *filter)
         free(row->text);
     ARRAY_FREE(&rows.held);
     arena_free(&rows.names);
+    buffer_free(&rows.shared_stats);
+    free(rows.shared_stats_ends);
     free(rows.stat_columns);
     return result;
 }

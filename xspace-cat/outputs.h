@@ -17,7 +17,7 @@ MUST_CHECK int fail_no_events(const struct xfilter *filter);
 
 /* Text can be a hundred times the size of its events. So `decode` stops at this much, and `commit`
  * does what is left. */
-enum { CHUNK_TEXT_BYTES = 2 << 20 };
+enum { CHUNK_TEXT_BYTES = 3 << 20 };
 
 /* Writes a chunk's output, and decodes and writes the rest of it. */
 MUST_CHECK int write_chunk_text(struct sink *out, struct xchunk *chunk,

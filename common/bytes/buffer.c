@@ -46,6 +46,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     }
 }
 
+enum { GROUP = 100000000 };
+
 /* Eight decimal digits, one per byte, the first in the lowest: halves are divided side by side. */
 static inline uint64_t eight_digits(uint64_t value)
 {
@@ -63,16 +65,32 @@ static inline char *put_digits(char *at, uint64_t digits, unsigned skipped)
     return at + 8 - skipped;
 }
 
-static char *put_unsigned(char *at, unsigned __int128 value)
+static inline char *put_leading_digits(char *at, uint64_t value)
 {
-    const uint64_t group = 100000000;
-    uint64_t low = (uint64_t)value;
-    if (value >> 64)
-        return put_digits(put_unsigned(at, value / group), eight_digits(value % group), 0);
-    if (low >= group)
-        return put_digits(put_unsigned(at, low / group), eight_digits(low % group), 0);
-    uint64_t digits = eight_digits(low);
+    uint64_t digits = eight_digits(value);
     return put_digits(at, digits, (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8);
+}
+
+static inline char *put_narrow(char *at, uint64_t value)
+{
+    if (value < 10) {
+        *at = (char)('0' + value);
+        return at + 1;
+    }
+    if (value < GROUP)
+        return put_leading_digits(at, value);
+    uint64_t high = value / GROUP;
+    at = high < GROUP
+             ? put_leading_digits(at, high)
+             : put_digits(put_leading_digits(at, high / GROUP), eight_digits(high % GROUP), 0);
+    return put_digits(at, eight_digits(value % GROUP), 0);
+}
+
+static char *put_wide(char *at, unsigned __int128 value)
+{
+    if (!(value >> 64))
+        return put_narrow(at, (uint64_t)value);
+    return put_digits(put_wide(at, value / GROUP), eight_digits((uint64_t)(value % GROUP)), 0);
 }
 
 void buffer_integer(struct buffer *buffer, int128 value)
@@ -81,8 +99,9 @@ void buffer_integer(struct buffer *buffer, int128 value)
     if (!at)
         return;
     *at = '-';
-    at = put_unsigned(at + (value < 0),
-                      value < 0 ? -(unsigned __int128)value : (unsigned __int128)value);
+    at = !(value >> 64) ? put_narrow(at, (uint64_t)value)
+         : value < 0    ? put_wide(at + 1, -(unsigned __int128)value)
+                        : put_wide(at, (unsigned __int128)value);
     buffer->size = (size_t)(at - buffer->data);
 }
 

@@ -3,8 +3,7 @@
 #include <ctype.h>
 
 typedef signed char block __attribute__((vector_size(16)));
-
-static const block lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+typedef uint64_t words __attribute__((vector_size(16)));
 
 /* Bytes of 128 and more are negative here, so one comparison finds them and the controls. */
 #define NEEDS_CARE(c, style)                                                                       \
@@ -13,9 +12,7 @@ static const block lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 
 static bool any(block found)
 {
-    uint64_t halves[2];
-    memcpy(halves, &found, sizeof halves);
-    return halves[0] | halves[1];
+    return ((words)found)[0] | ((words)found)[1];
 }
 
 /* How many leading bytes need no escape. */
@@ -90,24 +87,55 @@ static size_t escape_one(struct buffer *out, struct str text, enum escape_style 
     return size;
 }
 
-void escape(struct buffer *out, struct str text, enum escape_style style)
+/* Copies the text in blocks, the last of which overlaps, and tells whether it needs no escape. */
+static inline bool copy_if_plain(char *to, struct str text, enum escape_style style)
 {
-    /* Nearly all text is plain. Checking the copy can read whole blocks, thanks to the slack. */
-    size_t start = out->size;
-    buffer_add(out, text);
     block found = {0}, c;
-    for (size_t at = start; at < out->size; at += sizeof c) {
-        memcpy(&c, out->data + at, sizeof c);
-        found |= NEEDS_CARE(c, style) & (lanes < (signed char)LESSER(out->size - at, sizeof c));
+    if (text.size >= sizeof c) {
+        for (size_t at = 0; at + sizeof c < text.size; at += sizeof c) {
+            memcpy(&c, text.data + at, sizeof c);
+            memcpy(to + at, &c, sizeof c);
+            found |= NEEDS_CARE(c, style);
+        }
+        memcpy(&c, text.data + text.size - sizeof c, sizeof c);
+        memcpy(to + text.size - sizeof c, &c, sizeof c);
+        return !any(found | NEEDS_CARE(c, style));
     }
-    if (!any(found) && style != ESCAPE_XML)
-        return;
+    if (text.size >= sizeof(uint64_t)) {
+        words halves = {0};
+        for (size_t i = 0; i < 2; i++) {
+            uint64_t half;
+            memcpy(&half, text.data + i * (text.size - sizeof half), sizeof half);
+            memcpy(to + i * (text.size - sizeof half), &half, sizeof half);
+            halves[i] = half;
+        }
+        return !any(NEEDS_CARE((block)halves, style));
+    }
+    bool is_plain = true;
+    for (size_t at = 0; at < text.size; at++) {
+        to[at] = text.data[at];
+        is_plain &= !NEEDS_CARE((signed char)text.data[at], style);
+    }
+    return is_plain;
+}
 
-    for (out->size = start; text.size;) {
+__attribute__((noinline)) static void escape_each(struct buffer *out, struct str text,
+                                                  enum escape_style style)
+{
+    while (text.size) {
         size_t size = plain_bytes(text, style);
         buffer_add(out, str_head(text, size));
         text = str_after(text, size ? size : escape_one(out, text, style));
     }
+}
+
+void escape(struct buffer *out, struct str text, enum escape_style style)
+{
+    char *at = buffer_reserve(out, text.size);
+    if (at && style != ESCAPE_XML && copy_if_plain(at, text, style))
+        out->size += text.size;
+    else
+        escape_each(out, text, style);
 }
 
 void unescape(struct buffer *out, struct str text, enum escape_style style)

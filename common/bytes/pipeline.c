@@ -1,111 +1,158 @@
 #include "common/bytes/pipeline.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "common/bytes/memory.h"
 
-/* Threads are started only for inputs that repay them. */
-enum { JOBS_BEFORE_THREADS = 2 };
+/* Threads are started only for inputs that repay them. Waking a sleeping core takes about as long
+ * as a job, so a thread that has to wait first yields for a while. */
+enum { JOBS_BEFORE_THREADS = 4, YIELDS_BEFORE_SLEEP = 200 };
 
 struct run {
     const struct pipeline *pipeline;
     void *context;
-    size_t slot_count;
+    atomic_size_t changes, workers;
+    cpu_set_t cores;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
     size_t started, finished;
-    bool starting, finishing, exhausted;
-    bool worked[PIPELINE_MAX_SLOTS];
+    bool starting, exhausted;
     size_t failed_job; /* SIZE_MAX while all is well */
     struct failure failure;
 };
 
-/* Calls a stage without the lock. */
-static int call(struct run *run, int (*stage)(void *, size_t), size_t job)
+/* A thread takes its jobs through all stages in slots of its own, so that their data stays in its
+ * core's cache. While the oldest waits for its turn to finish, it works on later ones. */
+struct worker {
+    struct run *run;
+    size_t first_slot;
+    size_t jobs[PIPELINE_SLOTS_PER_THREAD]; /* a ring */
+    size_t oldest, count;
+};
+
+static void announce(struct run *run)
 {
+    run->changes++;
+    pthread_cond_broadcast(&run->changed);
+}
+
+static void await_change(struct run *run)
+{
+    size_t seen = run->changes;
     pthread_mutex_unlock(&run->lock);
-    int result = stage(run->context, job % run->slot_count);
+    for (int i = 0; i < YIELDS_BEFORE_SLEEP && run->changes == seen; i++)
+        sched_yield();
     pthread_mutex_lock(&run->lock);
-    if (result < 0) {
+    while (run->changes == seen)
+        pthread_cond_wait(&run->changed, &run->lock);
+}
+
+/* Calls a stage without the lock, for the job at this place in the ring. */
+static int call(struct worker *worker, int (*stage)(void *, size_t), size_t place)
+{
+    struct run *run = worker->run;
+    pthread_mutex_unlock(&run->lock);
+    int result = stage(run->context, worker->first_slot + place);
+    pthread_mutex_lock(&run->lock);
+    if (result < 0 && worker->jobs[place] < run->failed_job) {
         run->exhausted = true;
-        if (job < run->failed_job) {
-            run->failed_job = job;
-            run->failure = *failure();
-        }
+        run->failed_job = worker->jobs[place];
+        run->failure = *failure();
+        announce(run);
     }
     return result;
 }
 
-static void finish_ready_jobs(struct run *run)
+static void begin_job(struct worker *worker)
 {
-    if (run->finishing)
-        return;
-    run->finishing = true;
-    while (run->finished < run->failed_job && run->worked[run->finished % run->slot_count]) {
-        call(run, run->pipeline->finish, run->finished);
-        run->worked[run->finished++ % run->slot_count] = false;
-        pthread_cond_broadcast(&run->changed);
-    }
-    run->finishing = false;
+    struct run *run = worker->run;
+    size_t place = (worker->oldest + worker->count) % PIPELINE_SLOTS_PER_THREAD;
+    worker->jobs[place] = run->started;
+    run->starting = true;
+    bool has_job = call(worker, run->pipeline->start, place) > 0;
+    run->starting = false;
+    run->exhausted |= !has_job;
+    run->started += has_job;
+    worker->count += has_job;
+    announce(run);
+    if (has_job && run->pipeline->work)
+        call(worker, run->pipeline->work, place);
 }
 
-/* Takes one job through, so that its data stays in this core's cache. False if none was left. */
-static bool do_job(struct run *run)
+static void finish_job(struct worker *worker)
 {
+    call(worker, worker->run->pipeline->finish, worker->oldest);
+    worker->oldest = --worker->count ? (worker->oldest + 1) % PIPELINE_SLOTS_PER_THREAD : 0;
+    worker->run->finished++;
+    announce(worker->run);
+}
+
+/* Until none is left, or this many have finished. */
+static void do_jobs(struct worker *worker, size_t enough)
+{
+    struct run *run = worker->run;
     pthread_mutex_lock(&run->lock);
-    while (!run->exhausted && (run->starting || run->started - run->finished == run->slot_count))
-        pthread_cond_wait(&run->changed, &run->lock);
-    size_t job = run->started;
-    bool has_job = !run->exhausted;
-    if (has_job) {
-        run->starting = true;
-        has_job = call(run, run->pipeline->start, job) > 0;
-        run->starting = false;
-        run->started += has_job;
-        run->exhausted |= !has_job;
-    }
-    pthread_cond_broadcast(&run->changed);
-    if (has_job) {
-        if (run->pipeline->work)
-            call(run, run->pipeline->work, job);
-        run->worked[job % run->slot_count] = true;
-        finish_ready_jobs(run);
-        if (run->exhausted)
-            pthread_cond_broadcast(&run->changed);
+    while (run->finished < enough) {
+        bool holds_job = worker->count && worker->jobs[worker->oldest] < run->failed_job;
+        if (holds_job && worker->jobs[worker->oldest] == run->finished)
+            finish_job(worker);
+        else if (!run->exhausted && !run->starting && worker->count < PIPELINE_SLOTS_PER_THREAD)
+            begin_job(worker);
+        else if (holds_job || !run->exhausted)
+            await_change(run);
+        else
+            break;
     }
     pthread_mutex_unlock(&run->lock);
-    return has_job;
 }
 
-static void *do_jobs(void *run)
+static void *help(void *context)
 {
-    while (do_job(run))
-        continue;
+    struct run *run = context;
+    sched_setaffinity(0, sizeof run->cores, &run->cores);
+    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * PIPELINE_SLOTS_PER_THREAD},
+            SIZE_MAX);
     return NULL;
+}
+
+/* The kernel may queue a new thread behind its creator for many milliseconds, so each is born on
+ * another core and then set free. Fewer threads than asked for give the same result. */
+static unsigned start_helpers(struct run *run, pthread_t *helpers, unsigned wanted)
+{
+    pthread_attr_t elsewhere;
+    unsigned count = 0;
+    pthread_attr_init(&elsewhere);
+    if (!sched_getaffinity(0, sizeof run->cores, &run->cores) && CPU_COUNT(&run->cores) > 1) {
+        cpu_set_t others = run->cores;
+        CPU_CLR((size_t)sched_getcpu(), &others);
+        pthread_attr_setaffinity_np(&elsewhere, sizeof others, &others);
+    }
+    while (count < wanted && !pthread_create(&helpers[count], &elsewhere, help, run))
+        count++;
+    pthread_attr_destroy(&elsewhere);
+    return count;
 }
 
 int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads)
 {
-    threads = LESSER(threads, PIPELINE_MAX_THREADS);
     struct run run = {
         .pipeline = pipeline,
         .context = context,
-        .slot_count = threads > 1 ? 2 * threads + 4 : 1,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .changed = PTHREAD_COND_INITIALIZER,
         .failed_job = SIZE_MAX,
     };
+    struct worker self = {.run = &run};
     pthread_t helpers[PIPELINE_MAX_THREADS];
-    unsigned helper_count = 0, jobs = 0;
+    unsigned helper_count = 0;
 
-    while (jobs < JOBS_BEFORE_THREADS && do_job(&run))
-        jobs++;
-    /* Fewer threads than asked for give the same result. */
-    while (jobs == JOBS_BEFORE_THREADS && helper_count + 1 < threads &&
-           !pthread_create(&helpers[helper_count], NULL, do_jobs, &run))
-        helper_count++;
-    do_jobs(&run);
+    do_jobs(&self, JOBS_BEFORE_THREADS);
+    if (!run.exhausted && threads > 1)
+        helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
+    do_jobs(&self, SIZE_MAX);
     while (helper_count)
         pthread_join(helpers[--helper_count], NULL);
 

@@ -9,7 +9,11 @@
 
 #include "common/bytes/failure.h"
 
-enum { PIPELINE_MAX_THREADS = 64, PIPELINE_MAX_SLOTS = 2 * PIPELINE_MAX_THREADS + 4 };
+enum {
+    PIPELINE_MAX_THREADS = 64,
+    PIPELINE_SLOTS_PER_THREAD = 4,
+    PIPELINE_MAX_SLOTS = PIPELINE_SLOTS_PER_THREAD * PIPELINE_MAX_THREADS,
+};
 
 struct pipeline {
     int (*start)(void *context, size_t slot);  /* 1 for a job, 0 when none is left, or -1 */

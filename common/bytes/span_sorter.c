@@ -1,6 +1,6 @@
 #include "common/bytes/span_sorter.h"
 
-enum { BATCH_SPANS = 256, READ_SPANS = 4096 };
+enum { BATCH_SPANS = 256, READ_SPANS = 4096, FEWEST_READ_SPANS = 128 };
 
 static size_t run_end(const struct span *spans, size_t start, size_t count)
 {
@@ -51,6 +51,11 @@ int span_sorter_spill(struct span_sorter *sorter)
     sorter->spans.count = 0;
     if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}))
         return -1;
+    if (sorter->early && !sorter->run_ends.count) {
+        sorter->early_bytes = sorter->spool.size;
+        if (sorter->early(sorter->context, spans, count))
+            return -1;
+    }
     return ARRAY_ADD(&sorter->run_ends, sorter->spool.size);
 }
 
@@ -84,6 +89,9 @@ static int merge_runs(struct span_sorter *sorter, struct run *heap, span_consume
                       void *context)
 {
     size_t count = sorter->run_ends.count, batched = 0;
+    while (sorter->spans.room < count * FEWEST_READ_SPANS)
+        if (!array_grow(&sorter->spans.items, &sorter->spans.room, sizeof *sorter->spans.items))
+            return -1;
     size_t window_spans = LESSER(sorter->spans.room / count, READ_SPANS);
     struct span batch[BATCH_SPANS];
 
@@ -118,18 +126,36 @@ static int merge_runs(struct span_sorter *sorter, struct run *heap, span_consume
     return 0;
 }
 
+static int retract_early(struct span_sorter *sorter)
+{
+    struct run run = {.window = sorter->spans.items, .end_offset = sorter->early_bytes};
+    do {
+        if (refill(&run, sorter->spool.fd, READ_SPANS) ||
+            sorter->retract(sorter->context, run.at, (size_t)(run.end - run.at)))
+            return -1;
+    } while (run.at < run.end);
+    return 0;
+}
+
+static int drain(struct span_sorter *sorter, span_consumer *consume, void *context)
+{
+    if (sort_in_memory(sorter))
+        return -1;
+    if (!sorter->spool.size || (sorter->early_bytes == sorter->spool.size &&
+                                !span_precedes(sorter->spans.items, &sorter->last_spilled)))
+        return consume(context, sorter->spans.items, sorter->spans.count);
+    if (span_sorter_spill(sorter) || (sorter->early && retract_early(sorter)))
+        return -1;
+    struct run *heap = memory_zeroed(sorter->run_ends.count, sizeof *heap);
+    int result = heap ? merge_runs(sorter, heap, consume, context) : -1;
+    free(heap);
+    return result;
+}
+
 int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context)
 {
-    int result = -1;
-    if (!sorter->run_ends.count) {
-        if (!sort_in_memory(sorter))
-            result = consume(context, sorter->spans.items, sorter->spans.count);
-    } else if (!span_sorter_spill(sorter)) {
-        struct run *heap = memory_zeroed(sorter->run_ends.count, sizeof *heap);
-        if (heap)
-            result = merge_runs(sorter, heap, consume, context);
-        free(heap);
-    }
+    int result = drain(sorter, consume, context);
+    sorter->early_bytes = 0;
     sorter->spans.count = sorter->run_ends.count = 0;
     spool_close(&sorter->spool);
     return result;

@@ -18,10 +18,20 @@ static inline bool span_precedes(const struct span *a, const struct span *b)
                                       : a->rank < b->rank;
 }
 
-enum { SPAN_SORTER_MEMORY_SPANS = 1 << 18 };
+enum { SPAN_SORTER_MEMORY_SPANS = 1 << 16 };
+
+typedef int span_consumer(void *context, const struct span *spans, size_t count);
 
 /* Zeroed means empty. */
 struct span_sorter {
+    /* Optional, to spread the work out: for as long as spans come in order, `early` gets them as
+     * they are spilled, and draining passes on only the rest. If they then do not, `retract` gets
+     * the same spans again, ended by an empty batch, and draining starts from the first. */
+    span_consumer *early, *retract;
+    void *context;
+
+    /* private */
+    uint64_t early_bytes;
     ARRAY(struct span) spans;
     struct spool spool;
     ARRAY(uint64_t) run_ends; /* the spool's ordered runs, as offsets */
@@ -34,10 +44,16 @@ MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct 
 {
     if (sorter->spans.count == SPAN_SORTER_MEMORY_SPANS && span_sorter_spill(sorter))
         return -1;
-    return ARRAY_ADD(&sorter->spans, span);
+    struct span *at = ARRAY_PUSH(&sorter->spans);
+    if (!at)
+        return -1;
+    /* Ties and rounding put a span just a few places off, which is cheapest to mend now. */
+    for (int moves = 0; moves < 4 && at > sorter->spans.items && span_precedes(&span, at - 1);
+         moves++, at--)
+        *at = at[-1];
+    *at = span;
+    return 0;
 }
-
-typedef int span_consumer(void *context, const struct span *spans, size_t count);
 
 /* Passes all spans on in order, in batches, and leaves the sorter empty. */
 MUST_CHECK int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context);

@@ -97,15 +97,3 @@ double xvalue_real(struct xvalue value, double otherwise)
            : value.kind == XVALUE_INT64  ? (double)(int64_t)value.bits
                                          : otherwise;
 }
-
-void xvalue_print(struct buffer *out, struct xvalue value)
-{
-    if (xvalue_is_integer(value))
-        buffer_integer(out, value.kind == XVALUE_INT64 ? (int128)(int64_t)value.bits : value.bits);
-    else if (value.kind == XVALUE_DOUBLE)
-        buffer_real(out, xvalue_real(value, 0));
-    else if (value.kind == XVALUE_BYTES)
-        buffer_printf(out, "<%zu bytes>", value.text.size);
-    else
-        buffer_add(out, value.text);
-}

@@ -37,6 +37,7 @@ struct xstats {
     struct wire unread;
     uint8_t tag;
     bool *malformed; /* NULL for stats that were checked with their plane */
+    bool strayed;    /* it has met something other than stats in their usual form */
 };
 
 struct xstat {
@@ -131,28 +132,39 @@ HOT bool xchunk_peek(struct xchunk *chunk, struct xevent *event)
     return true;
 }
 
-HOT void xevent_decode(struct xevent *event)
+/* Decodes an event whose stats will all be read, without stepping over them first. Its times are
+ * right only after xevent_settle(). */
+HOT void xevent_open(struct xevent *event)
 {
     const uint8_t *at = event->stats.at;
     const uint8_t *end = (const uint8_t *)event->message.data + event->message.size;
     uint64_t offset_ps = 0, duration_ps = 0;
-    if (at) {
-        if (at < end && *at == TAG_EVENT_OFFSET_PS)
-            at = wire_varint_padded(at + 1, &offset_ps, end + 1);
-        if (at < end && *at == TAG_EVENT_DURATION_PS)
-            at = wire_varint_padded(at + 1, &duration_ps, end + 1);
-        struct wire rest = event->stats = (struct wire){at, end};
-        while (rest.at < end && hop_message(&rest, TAG_EVENT_STAT))
-            continue;
-        event->offset_ps = (int64_t)offset_ps;
-        event->duration_ps = (int64_t)duration_ps;
-        event->occurrences = 1;
-        event->is_aggregated = false;
-        if (__builtin_expect(wire_done(&rest), 1))
-            return;
-    }
-    *event = xevent_decode_any((struct xevent){
-        .chunk = event->chunk, .metadata = event->metadata, .message = event->message});
+    if (at && at < end && *at == TAG_EVENT_OFFSET_PS)
+        at = wire_varint_padded(at + 1, &offset_ps, end + 1);
+    if (at && at < end && *at == TAG_EVENT_DURATION_PS)
+        at = wire_varint_padded(at + 1, &duration_ps, end + 1);
+    event->stats = at && at <= end ? (struct wire){at, end} : wire_over(event->message);
+    event->offset_ps = (int64_t)offset_ps;
+    event->duration_ps = (int64_t)duration_ps;
+    event->occurrences = 1;
+    event->is_aggregated = false;
+}
+
+/* `strayed` is that of the cursor which has read all of the event's stats. */
+HOT void xevent_settle(struct xevent *event, bool strayed)
+{
+    if (__builtin_expect(strayed, 0))
+        *event = xevent_decode_any((struct xevent){
+            .chunk = event->chunk, .metadata = event->metadata, .message = event->message});
+}
+
+HOT void xevent_decode(struct xevent *event)
+{
+    xevent_open(event);
+    struct wire rest = event->stats;
+    while (!wire_done(&rest) && hop_message(&rest, TAG_EVENT_STAT))
+        continue;
+    xevent_settle(event, !wire_done(&rest));
 }
 
 /* The next event, decoded. */
@@ -194,30 +206,48 @@ HOT bool window_contains(struct window outer, struct window inner)
 HOT struct xstats xevent_stats(const struct xevent *event)
 {
     struct xchunk *chunk = event->chunk;
-    return (struct xstats){chunk->line->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed};
+    return (struct xstats){chunk->line->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed,
+                           false};
 }
 
 HOT struct xstats xmetadata_stats(const struct xplane *plane,
                                   const struct xevent_metadata *metadata)
 {
-    return (struct xstats){plane, wire_over(metadata->message), TAG_METADATA_STAT, NULL};
+    return (struct xstats){plane, wire_over(metadata->message), TAG_METADATA_STAT, NULL, false};
 }
 
 HOT struct xstats xplane_stats(const struct xplane *plane)
 {
-    return (struct xstats){plane, wire_over(plane->own_stats), TAG_PLANE_STAT, NULL};
+    return (struct xstats){plane, wire_over(plane->own_stats), TAG_PLANE_STAT, NULL, false};
 }
 
 /* The next stat's name and type. Its value is decoded only on request. */
 HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
 {
-    int64_t id;
-    if (!next_message(&stats->unread, stats->tag, stats->malformed, &stat->message, &id,
-                      &stat->value_at))
+    const uint8_t *at = stats->unread.at;
+    int64_t id = 0;
+    if (wire_done(&stats->unread))
         return false;
+    /* Nearly always: the tag, a length under 128, and an id under 128, which one word shows. */
+    uint64_t head = load_le64(at);
+    ptrdiff_t size = at[1];
+    if (__builtin_expect((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) &&
+                             size >= 2 && size + 2 <= stats->unread.end - at,
+                         1)) {
+        stats->unread.at = at + 2 + size;
+        *stat = (struct xstat){xplane_stat(stats->plane, at[3]),
+                               stats->plane->small_stat_types[at[3]],
+                               {(const char *)at + 2, (size_t)size},
+                               at + 4};
+        return true;
+    }
+    *stat = (struct xstat){0};
+    bool found = next_message(&stats->unread, stats->tag, stats->malformed, &stat->message, &id,
+                              &stat->value_at);
+    stats->strayed |= !stat->value_at;
     stat->metadata = xplane_stat(stats->plane, id);
     stat->type = stat->metadata->type;
-    return true;
+    return found;
 }
 
 HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *stat)
@@ -256,4 +286,14 @@ HOT int64_t xvalue_integer(struct xvalue value, int64_t otherwise)
 double xvalue_real(struct xvalue value, double otherwise);
 
 /* Appends the value as text, unescaped; opaque bytes are only counted. */
-void xvalue_print(struct buffer *out, struct xvalue value);
+HOT void xvalue_print(struct buffer *out, struct xvalue value)
+{
+    if (xvalue_is_integer(value))
+        buffer_integer(out, value.kind == XVALUE_INT64 ? (int128)(int64_t)value.bits : value.bits);
+    else if (value.kind == XVALUE_DOUBLE)
+        buffer_real(out, xvalue_real(value, 0));
+    else if (value.kind == XVALUE_BYTES)
+        buffer_printf(out, "<%zu bytes>", value.text.size);
+    else
+        buffer_add(out, value.text);
+}

@@ -9,7 +9,7 @@
  * starts, but a chain of hops from a wrong place breaks or joins the true chain at once. So it
  * follows a chain through the LEAD_BYTES before it, and the guess is checked when the segment
  * before it has ended; a wrong guess only costs hopping again. */
-enum { CHUNK_BYTES = 256 << 10, SEGMENT_BYTES = 8 * CHUNK_BYTES, LEAD_BYTES = 8 << 10 };
+enum { CHUNK_BYTES = 128 << 10, SEGMENT_BYTES = 16 * CHUNK_BYTES, LEAD_BYTES = 8 << 10 };
 
 struct segment {
     struct indexed_line *line;

@@ -163,6 +163,8 @@ static int fill_metadata(struct xplane *plane, const struct types *stat_types,
                 return -1;
         }
     }
+    for (size_t id = 0; id < COUNT_OF(plane->small_stat_types); id++)
+        plane->small_stat_types[id] = xplane_stat(plane, (int64_t)id)->type;
     return 0;
 }
 

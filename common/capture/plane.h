@@ -64,6 +64,7 @@ struct xplane {
     ARRAY(struct xstat_metadata) stats;
     struct str own_stats; /* read with xplane_stats() */
     struct id_index event_ids, stat_ids;
+    unsigned small_stat_types[128]; /* by id */
 };
 
 /* The tables add to, and override, the well-known names; either may be NULL. */
@@ -71,7 +72,7 @@ MUST_CHECK int xplane_parse(struct xplane *plane, const struct xtype_name *stat_
                             const struct xtype_name *event_types);
 void xplane_free(struct xplane *plane);
 
-uint32_t id_index_find_large(const struct id_index *index, int64_t id);
+__attribute__((pure)) uint32_t id_index_find_large(const struct id_index *index, int64_t id);
 
 static inline uint32_t id_index_find(const struct id_index *index, int64_t id)
 {

@@ -40,22 +40,21 @@ HOT char *append_stat(char *at, struct str message)
     return at + message.size;
 }
 
-HOT void sample_event(const struct collector *collector, struct xevent *event, bool is_op,
-                      enum xplane_kind kind)
+HOT void sample_event(struct xevent *event, bool is_op, bool takes_thunks, enum xplane_kind kind)
 {
     struct xchunk *chunk = event->chunk;
     struct sample *sample =
         (struct sample *)buffer_reserve(&chunk->output, 2 * sizeof *sample + event->message.size);
     if (!sample)
         return;
-    uint32_t position = (uint32_t)position_of(collector->plane, event->metadata);
+    uint32_t position = (uint32_t)position_of(chunk->line->plane, event->metadata);
     char *key = (char *)(sample + 1), *at = key + sizeof position;
     struct xvalue device_start = {0}, device_duration = {0};
     uint64_t seen = 0;
     int64_t copied_bytes = UNKNOWN;
     bool is_root = false, is_async = false;
 
-    xevent_decode(event);
+    xevent_open(event);
     struct xstats stats = xevent_stats(event);
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         if (!stat.type)
@@ -80,15 +79,16 @@ HOT void sample_event(const struct collector *collector, struct xevent *event, b
         }
     }
 
+    xevent_settle(event, stats.strayed);
     sample->kind = event->is_aggregated ? SAMPLE_AGGREGATED
                    : is_async           ? SAMPLE_ASYNC
                                         : SAMPLE_NESTED;
     if (kind == XPLANE_HOST) {
-        bool is_implicit = event->metadata->type && event->metadata->type != XEVENT_TRACE_CONTEXT;
+
         bool is_thunk = (seen & (STAT_BIT(XSTAT_HLO_OP) | STAT_BIT(XSTAT_CORRELATION_ID))) ==
                         STAT_BIT(XSTAT_HLO_OP);
-        is_op |= is_thunk && collector->looks_for_thunks;
-        if (!is_op && (is_implicit || !(is_root || seen & STAT_BIT(XSTAT_STEP_NUM))))
+        is_op |= is_thunk && takes_thunks;
+        if (!is_op && !is_root && !(seen & STAT_BIT(XSTAT_STEP_NUM)))
             return;
         sample->kind = is_op ? sample->kind : SAMPLE_MARKER;
     }
@@ -107,25 +107,31 @@ HOT void sample_event(const struct collector *collector, struct xevent *event, b
     chunk->output.size += sizeof *sample + ((sample->key_size + 7) & ~7U);
 }
 
+/* What it needs of the collector is copied, as `commit` keeps writing beside it. */
 static int decode(void *context, struct xchunk *chunk)
 {
     const struct collector *collector = context;
+    const struct xplane *plane = chunk->line->plane;
+    const bool *is_host_op = collector->is_host_op;
+    bool takes_thunks = collector->looks_for_thunks,
+         reads_all = takes_thunks || collector->looks_for_markers;
     struct xevent event;
     if (chunk->line->kind != XLINE_WORK)
         return 0;
-    if (collector->plane->kind == XPLANE_HOST) {
-        bool reads_all = collector->looks_for_markers || collector->looks_for_thunks;
+    if (plane->kind == XPLANE_HOST) {
         while (xchunk_peek(chunk, &event)) {
-            bool is_op = collector->is_host_op[position_of(collector->plane, event.metadata)];
-            if (is_op || (reads_all && event.metadata->type != XEVENT_EXECUTOR_PROCESS))
-                sample_event(collector, &event, is_op, XPLANE_HOST);
+            bool is_op = is_host_op[position_of(plane, event.metadata)];
+            bool is_implicit_root =
+                event.metadata->type && event.metadata->type != XEVENT_TRACE_CONTEXT;
+            if (is_op || (reads_all && !is_implicit_root))
+                sample_event(&event, is_op, takes_thunks, XPLANE_HOST);
         }
-    } else if (collector->plane->kind == XPLANE_GPU) {
+    } else if (plane->kind == XPLANE_GPU) {
         while (xchunk_peek(chunk, &event))
-            sample_event(collector, &event, true, XPLANE_GPU);
+            sample_event(&event, true, false, XPLANE_GPU);
     } else {
         while (xchunk_peek(chunk, &event))
-            sample_event(collector, &event, true, XPLANE_TPU);
+            sample_event(&event, true, false, XPLANE_TPU);
     }
     return memory_check();
 }
@@ -385,12 +391,11 @@ static int begin_line(void *context, const struct xline *line)
         return 0;
     if (!collector->capture->in_pieces)
         return timeline_close(collector->timeline);
-    collector->timeline = dict_put(&collector->threads, STR_OF(key), NULL);
-    if (!collector->timeline)
-        return -1;
-    collector->timeline->totals = &collector->time;
-    collector->timeline->nests = true;
-    return 0;
+    bool is_new;
+    collector->timeline = dict_put(&collector->threads, STR_OF(key), &is_new);
+    if (collector->timeline && is_new)
+        timeline_init(collector->timeline, &collector->time);
+    return collector->timeline ? 0 : -1;
 }
 
 static int end_plane(void *context, const struct xplane *plane)
@@ -482,10 +487,11 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .programs = {profile, options->wants_fused, options->choice == OPS_COPIES, options->remark,
                      options->context},
         .sites = DICT(struct site),
-        .reused.totals = &collector->time,
+
         .timeline = &collector->reused,
         .threads = DICT(struct timeline),
     };
+    timeline_init(&collector->reused, &collector->time);
 }
 
 void collector_free(struct collector *collector)

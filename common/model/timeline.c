@@ -1,82 +1,116 @@
 #include "common/model/timeline.h"
 
+static const struct window no_time = {INT64_MAX, INT64_MIN};
+
 void timeline_extend(struct timeline *timeline, struct window time)
 {
-    if (timeline->has_bounds)
-        time = (struct window){LESSER(time.start_ps, timeline->bounds.start_ps),
-                               GREATER(time.end_ps, timeline->bounds.end_ps)};
-    timeline->bounds = time;
-    timeline->has_bounds = true;
+    timeline->bounds.start_ps = LESSER(timeline->bounds.start_ps, time.start_ps);
+    timeline->bounds.end_ps = GREATER(timeline->bounds.end_ps, time.end_ps);
 }
 
-/* Time that was not selected is not idle. */
-static void add_gap(struct timeline *timeline, int64_t start_ps, int64_t end_ps)
+/* Time that was not selected is not idle. Gaps come in order, as the windows do. */
+static int64_t selected_ps(const struct xcapture *capture, struct window gap, size_t *next_window)
 {
-    const struct xcapture *capture = timeline->totals->capture;
-    if (!capture->window_count)
-        timeline->totals->idle_ps += end_ps - start_ps;
-    for (; timeline->next_window < capture->window_count; timeline->next_window++) {
-        struct window window = capture->windows[timeline->next_window];
-        int128 shared_ps =
-            (int128)LESSER(window.end_ps, end_ps) - GREATER(window.start_ps, start_ps);
-        timeline->totals->idle_ps += GREATER(shared_ps, 0);
-        if (window.end_ps > end_ps)
+    int64_t sum_ps = capture->window_count ? 0 : gap.end_ps - gap.start_ps;
+    for (; *next_window < capture->window_count; ++*next_window) {
+        struct window window = capture->windows[*next_window];
+        int64_t start_ps = GREATER(window.start_ps, gap.start_ps),
+                end_ps = LESSER(window.end_ps, gap.end_ps);
+        sum_ps += start_ps < end_ps ? end_ps - start_ps : 0;
+        if (window.end_ps > gap.end_ps)
             break;
     }
+    return sum_ps;
 }
 
 /* Children may overlap each other, so a parent loses only what they newly cover. */
-static int nest(struct timeline *timeline, const struct span *span)
+HOT int nest(struct sweep *sweep, const struct span *span, struct op *op, int sign)
 {
-    while (timeline->open.count &&
-           timeline->open.items[timeline->open.count - 1].end_ps < span->end_ps)
-        timeline->open.count--;
-    if (timeline->open.count) {
-        struct open_op *parent = &timeline->open.items[timeline->open.count - 1];
+    while (sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ps < span->end_ps)
+        sweep->open.count--;
+    if (sweep->open.count) {
+        struct open_op *parent = &sweep->open.items[sweep->open.count - 1];
         parent->op->self_ps -=
-            GREATER(span->end_ps - GREATER(span->start_ps, parent->covered_ps), 0);
+            sign * GREATER(span->end_ps - GREATER(span->start_ps, parent->covered_ps), 0);
         parent->covered_ps = GREATER(parent->covered_ps, span->end_ps);
     }
-    return ARRAY_ADD(&timeline->open, (struct open_op){span->end_ps, span->start_ps,
-                                                       timeline->totals->ops.items[span->item]});
+    return ARRAY_ADD(&sweep->open, (struct open_op){span->end_ps, span->start_ps, op});
+}
+
+/* A sign of -1 gives back what a sweep over the same spans has subtracted. */
+static int sweep_over(const struct timeline *timeline, struct sweep *kept, const struct span *spans,
+                      size_t count, int sign)
+{
+    const struct xcapture *capture = timeline->totals->capture;
+    struct op *const *ops = timeline->totals->ops.items;
+    struct sweep sweep = *kept;
+    int result = 0;
+    if (count && !sweep.has_begun)
+        sweep.covered = (struct window){spans->start_ps, spans->start_ps};
+    sweep.has_begun |= count > 0;
+    for (size_t i = 0; i < count && !result; i++) {
+        const struct span *span = &spans[i];
+        int64_t resumed_ps = GREATER(span->start_ps, sweep.covered.end_ps);
+        sweep.idle_ps += selected_ps(capture, (struct window){sweep.covered.end_ps, resumed_ps},
+                                     &sweep.next_window);
+        sweep.covered.end_ps = GREATER(span->end_ps, resumed_ps);
+        sweep.busy_ps += sweep.covered.end_ps - resumed_ps;
+        if (timeline->nests && span->end_ps > span->start_ps)
+            result = nest(&sweep, span, ops[span->item], sign);
+    }
+    *kept = sweep;
+    return result;
+}
+
+static void restart(struct sweep *sweep)
+{
+    *sweep = (struct sweep){.open = sweep->open};
+    sweep->open.count = 0;
 }
 
 static int take_spans(void *context, const struct span *spans, size_t count)
 {
     struct timeline *timeline = context;
-    if (count && !timeline->has_begun) {
-        timeline_extend(timeline, (struct window){spans->start_ps, spans->end_ps});
-        timeline->busy_until_ps = timeline->bounds.start_ps;
-        timeline->has_begun = true;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct span *span = &spans[i];
-        if (span->start_ps > timeline->busy_until_ps) {
-            add_gap(timeline, timeline->busy_until_ps, span->start_ps);
-            timeline->busy_until_ps = span->start_ps;
-        }
-        if (span->end_ps > timeline->busy_until_ps) {
-            timeline->totals->busy_ps += span->end_ps - timeline->busy_until_ps;
-            timeline->busy_until_ps = span->end_ps;
-        }
-        if (timeline->nests && span->end_ps > span->start_ps && nest(timeline, span))
-            return -1;
-    }
-    return 0;
+    return sweep_over(timeline, &timeline->sweep, spans, count, 1);
+}
+
+static int retract_spans(void *context, const struct span *spans, size_t count)
+{
+    struct timeline *timeline = context;
+    restart(count ? &timeline->sweep : &timeline->retraction);
+    return sweep_over(timeline, &timeline->retraction, spans, count, -1);
+}
+
+void timeline_init(struct timeline *timeline, struct timeline_totals *totals)
+{
+    *timeline = (struct timeline){.nests = true,
+                                  .totals = totals,
+                                  .sorter = {take_spans, retract_spans, timeline},
+                                  .bounds = no_time};
 }
 
 int timeline_close(struct timeline *timeline)
 {
+    struct timeline_totals *totals = timeline->totals;
+    struct sweep *sweep = &timeline->sweep;
     int result = span_sorter_drain(&timeline->sorter, take_spans, timeline);
-    if (timeline->has_begun && timeline->bounds.end_ps > timeline->busy_until_ps)
-        add_gap(timeline, timeline->busy_until_ps, timeline->bounds.end_ps);
-    timeline->has_bounds = timeline->has_begun = false;
-    timeline->open.count = timeline->next_window = timeline->rank = 0;
+    if (sweep->has_begun) {
+        timeline_extend(timeline, sweep->covered);
+        struct window before = {timeline->bounds.start_ps, sweep->covered.start_ps},
+                      after = {sweep->covered.end_ps, timeline->bounds.end_ps};
+        totals->busy_ps += sweep->busy_ps;
+        totals->idle_ps += sweep->idle_ps + selected_ps(totals->capture, before, &(size_t){0}) +
+                           selected_ps(totals->capture, after, &sweep->next_window);
+    }
+    restart(sweep);
+    timeline->bounds = no_time;
+    timeline->rank = 0;
     return result;
 }
 
 void timeline_free(struct timeline *timeline)
 {
     span_sorter_free(&timeline->sorter);
-    ARRAY_FREE(&timeline->open);
+    ARRAY_FREE(&timeline->sweep.open);
+    ARRAY_FREE(&timeline->retraction.open);
 }
