@@ -1,0 +1,143 @@
+#include "xstep/analysis.h"
+
+#include "xstep/sweep.h"
+
+static struct trace *trace_of(void *analysis)
+{
+    return &((struct analysis *)analysis)->trace;
+}
+
+static int begin_capture(void *context, const struct xcapture *capture)
+{
+    struct analysis *analysis = context;
+    analysis->capture_count++;
+    analysis->saw_filtered |= capture->filtered;
+    return trace_begin(&analysis->trace, capture);
+}
+
+static bool wants_plane(void *context, const struct xplane *plane)
+{
+    return !((struct analysis *)context)->saw_filtered && trace_reads_plane(plane);
+}
+
+static int begin_plane(void *context, const struct xplane *plane)
+{
+    return trace_begin_plane(trace_of(context), plane);
+}
+
+static bool wants_line(void *context, const struct xline *line)
+{
+    (void)context;
+    return trace_reads_line(line);
+}
+
+static int begin_line(void *context, const struct xline *line)
+{
+    return trace_begin_line(trace_of(context), line);
+}
+
+static int decode(void *context, struct xchunk *chunk)
+{
+    return sampler_decode(&trace_of(context)->sampler, chunk);
+}
+
+static int commit(void *context, struct xchunk *chunk)
+{
+    return trace_commit(trace_of(context), chunk);
+}
+
+static void remark_on(struct analysis *analysis, const struct steps *steps)
+{
+    const struct xcapture *capture = analysis->trace.capture;
+    if (analysis->trace.late_events)
+        cli_remark(analysis->cli,
+                   "%.*s: %llu events are stored far out of order, and may be in the wrong step",
+                   STR_ARG(capture->host), (unsigned long long)analysis->trace.late_events);
+    if (steps->dropped && steps->all.count)
+        cli_remark(analysis->cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
+                   STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",
+                   capture->has_gpu || capture->has_tpu ? "device work" : "any work",
+                   steps->dropped == 1 ? "it" : "them");
+    if (!steps->all.count && !analysis->stepless_count++)
+        buffer_add(&analysis->stepless_host, capture->host);
+    analysis->saw_dropped |= steps->dropped > 0;
+    analysis->most_steps = GREATER(analysis->most_steps, steps->all.count);
+}
+
+static int end_capture(void *context, const struct xcapture *capture)
+{
+    struct analysis *analysis = context;
+    struct trace *trace = &analysis->trace;
+    struct steps steps = {0};
+    (void)capture;
+    bool broken = trace_end(trace) || steps_find(&steps, trace, analysis->keeps_host_steps) ||
+                  sweep_run(trace, &steps, &analysis->results) ||
+                  (trace->keeps_owners && selection_note(&analysis->selection, trace, &steps));
+    if (!broken)
+        remark_on(analysis, &steps);
+    ARRAY_FREE(&steps.all);
+    trace_clear(trace);
+    return broken ? -1 : 0;
+}
+
+int analysis_read(struct analysis *analysis, bool is_baseline)
+{
+    static const struct xvisitor visitor = {
+        .stat_types = sampler_stat_types,
+        .event_types = sampler_event_types,
+        .capture_begin = begin_capture,
+        .wants_plane = wants_plane,
+        .plane_begin = begin_plane,
+        .wants_line = wants_line,
+        .line_begin = begin_line,
+        .decode = decode,
+        .commit = commit,
+        .capture_end = end_capture,
+    };
+    struct row_reader rows = results_reader(&analysis->results);
+    struct reading reading = {.outlet = {&visitor, analysis, NULL},
+                              .rows = &rows,
+                              .will_read_again = analysis->trace.keeps_owners};
+    if ((is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading))
+        return -1;
+    if (analysis->saw_filtered)
+        results_clear(&analysis->results);
+    if (analysis->stepless_count && results_count(&analysis->results, ROWS_STEPS))
+        cli_remark(analysis->cli, "found no steps on %zu of the hosts, such as %s",
+                   analysis->stepless_count, buffer_string(&analysis->stepless_host));
+    return results_check(&analysis->results);
+}
+
+int analysis_fail_empty(const struct analysis *analysis)
+{
+    if (analysis->saw_filtered)
+        return fail_with(STATUS_NOTHING,
+                         "events or lines were left out of this input, so its steps cannot be "
+                         "told; put xstep before that selection");
+    if (analysis->most_steps)
+        return fail_with(STATUS_NOTHING, "--select matches no step; they run from 0 to %zu",
+                         analysis->most_steps - 1);
+    if (!analysis->capture_count)
+        return fail_with(
+            STATUS_NOTHING,
+            analysis->results.selection->count
+                ? "--select matches none of the saved steps"
+                : "the input has no rows; did the command before this one find nothing?");
+    if (analysis->saw_dropped)
+        return fail_with(STATUS_NOTHING,
+                         "no step has work on a device; --all-host-steps shows the host's steps, "
+                         "and `xspace-cat --check` tells why device work is missing");
+    return fail_with(STATUS_NOTHING,
+                     "no step is marked and no program repeats; put the body of the training loop "
+                     "under `with jax.profiler.StepTraceAnnotation(\"train\", step_num=step):`, or "
+                     "`with tf.profiler.experimental.Trace(\"train\", step_num=step, _r=1):`, or "
+                     "`with torch_xla.debug.profiler.StepTrace(\"train\", step_num=step):`");
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    results_free(&analysis->results);
+    trace_clear(&analysis->trace);
+    selection_free(&analysis->selection);
+    buffer_free(&analysis->stepless_host);
+}

@@ -1,0 +1,27 @@
+/* Reads one side's inputs into rows. Each capture is traced, its steps are found, and its spans are
+ * swept; then only its rows are left, so hosts do not add up in memory. */
+#pragma once
+
+#include "xstep/selection.h"
+
+/* Zero it, and set the options, also those of `results` and `trace`. */
+struct analysis {
+    struct cli *cli;
+    bool keeps_host_steps;
+    struct results results;
+    struct trace trace;
+    struct selection selection; /* if the trace keeps owners */
+
+    /* private */
+    size_t capture_count, most_steps;
+    bool saw_filtered, saw_dropped;
+    struct buffer stepless_host; /* the first */
+    size_t stepless_count;
+};
+
+MUST_CHECK int analysis_read(struct analysis *analysis, bool is_baseline);
+
+/* Fails with STATUS_NOTHING, and says why there are no steps. */
+MUST_CHECK int analysis_fail_empty(const struct analysis *analysis);
+
+void analysis_free(struct analysis *analysis);

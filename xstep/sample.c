@@ -1,0 +1,438 @@
+#include "xstep/sample.h"
+
+enum {
+    STAT_PRODUCER_TYPE = XSTAT_CUSTOM,
+    STAT_PRODUCER,
+    STAT_CONSUMER_TYPE,
+    STAT_CONSUMER,
+    STAT_CONSUMER_PROCESS,
+    STAT_PROCESS,
+    STAT_ID,
+    STAT_FUNCTION_ID,
+    STAT_ITERATION,
+    STAT_QUEUE,
+    STAT_CORE_TYPE,
+    STAT_REQUEST,
+    STAT_QUEUE_ADDRESS,
+    STAT_GRAPH_TYPE,
+    STAT_INPUT_STAGE,
+    STAT_COUNT,
+};
+_Static_assert(STAT_COUNT <= 64, "stat types are kept in a word");
+#define BIT(type) (1ULL << (type))
+
+const struct xtype_name sampler_stat_types[] = {
+    {"_pt", STAT_PRODUCER_TYPE},
+    {"_p", STAT_PRODUCER},
+    {"_ct", STAT_CONSUMER_TYPE},
+    {"_c", STAT_CONSUMER},
+    {"_pid", STAT_CONSUMER_PROCESS},
+    {"process_id", STAT_PROCESS},
+    {"id", STAT_ID},
+    {"function_step_id", STAT_FUNCTION_ID},
+    {"iter_num", STAT_ITERATION},
+    {"queue_id", STAT_QUEUE},
+    {"core_type", STAT_CORE_TYPE},
+    {"request_id", STAT_REQUEST},
+    {"queue_addr", STAT_QUEUE_ADDRESS},
+    {"graph_type", STAT_GRAPH_TYPE},
+    {"_ipl_stage_name", STAT_INPUT_STAGE},
+    {0},
+};
+
+/* clang-format off */
+#define NAMED(name, role) {name, XEVENT_CUSTOM + (role)}
+/* clang-format on */
+
+const struct xtype_name sampler_event_types[] = {
+    NAMED("ThreadpoolListener::StartRegion", ROLE_REGION_START),
+    NAMED("ThreadpoolListener::StopRegion", ROLE_REGION_STOP),
+    NAMED("ExecutorState::Process", ROLE_EXECUTOR),
+    NAMED("ExecutorDoneCallback", ROLE_EXECUTOR_DONE),
+    NAMED("RunGraphDone", ROLE_EXECUTOR_DONE),
+    NAMED("IteratorGetNextOp::DoCompute", ROLE_GET_NEXT),
+    NAMED("IteratorGetNextAsOptionalOp::DoCompute", ROLE_GET_NEXT),
+    NAMED("InstantiatedCapturedFunction::Run", ROLE_DATASET_CALL),
+    NAMED("InstantiatedCapturedFunction::RunAsync", ROLE_DATASET_CALL),
+    NAMED("InstantiatedCapturedFunction::RunInstantiated", ROLE_DATASET_CALL),
+    NAMED("InstantiatedCapturedFunction::RunWithBorrowedArgs", ROLE_DATASET_CALL),
+    NAMED("FunctionRun", ROLE_FUNCTION),
+    NAMED("SessionRun", ROLE_FUNCTION),
+    NAMED("RunGraph", ROLE_FUNCTION),
+    NAMED("TpuExecuteOp", ROLE_TPU_EXECUTE),
+    NAMED("DoEnqueueProgram", ROLE_TPU_ENQUEUE),
+    NAMED("CompleteCallbacks", ROLE_TPU_COMPLETE),
+    NAMED("EnqueueRequestLocked", ROLE_QUEUE_PUT),
+    NAMED("TraceContext", ROLE_TRACE_CONTEXT),
+    NAMED("ProcessBatch", ROLE_BATCH),
+    NAMED("OrbaxServing::ProcessBatch", ROLE_BATCH),
+    NAMED("BatchingSessionRun", ROLE_BATCH_SESSION),
+    {0},
+};
+
+/* The first two are the profiler's own context types; the others are out of their way. */
+enum { LINK_EXECUTOR = 2, LINK_TPU = 12 };
+enum { LINK_KERNEL = -2, LINK_ITERATION = -3, LINK_TPU_RUN = -4, LINK_QUEUE = -5, LINK_RUN = -6 };
+
+static const char eager_prefix[] = "EagerLocalExecute: ";
+
+static struct meaning meaning_on_host(const struct xevent_metadata *metadata, bool has_device)
+{
+    struct str name = metadata->name;
+    struct meaning meaning = {.activity = activity_on_host(name, has_device)};
+    if (metadata->type >= XEVENT_CUSTOM)
+        meaning.role = (uint8_t)(metadata->type - XEVENT_CUSTOM);
+    else if (str_starts(name, eager_prefix))
+        meaning.role = str_contains(name, ": __") ? ROLE_FUNCTION : ROLE_EAGER_OP;
+    else if (meaning.activity == ACTIVITY_DISPATCH)
+        meaning.role = ROLE_DISPATCH;
+    else if (str_ends(name, "Request"))
+        meaning.role = ROLE_QUEUE_TAKE;
+    meaning.is_named_like_marker = (str_starts(name, "train") || str_starts(name, "test") ||
+                                    str_starts(name, "TraceContext")) &&
+                                   !str_contains(name, "/");
+    return meaning;
+}
+
+static struct meaning meaning_on_tpu(const struct xevent_metadata *metadata, struct str category)
+{
+    struct str name = metadata->display_name;
+    struct meaning meaning = {.activity = activity_on_tpu(name, category)};
+    if (meaning.activity != ACTIVITY_TPU_COLLECTIVE)
+        return meaning;
+    if (str_contains(category, "-start") || str_contains(name, "-start"))
+        meaning.role = ROLE_ASYNC_START;
+    else if (str_contains(category, "-done") || str_contains(name, "-done"))
+        meaning.role = ROLE_ASYNC_DONE;
+    return meaning;
+}
+
+int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane)
+{
+    sampler_free(sampler);
+    sampler->plane = plane;
+    sampler->has_device = plane->capture->has_gpu || plane->capture->has_tpu;
+    sampler->process = xstats_find(xplane_stats(plane), STAT_PROCESS).bits;
+    sampler->meanings = memory_zeroed(plane->events.count, sizeof *sampler->meanings);
+    for (size_t i = 0; sampler->meanings && i < plane->events.count; i++) {
+        const struct xevent_metadata *metadata = &plane->events.items[i];
+        if (plane->kind == XPLANE_HOST)
+            sampler->meanings[i] = meaning_on_host(metadata, sampler->has_device);
+        else if (plane->kind == XPLANE_GPU)
+            sampler->meanings[i].activity = activity_on_gpu(metadata->name, STR(""));
+        else
+            sampler->meanings[i] = meaning_on_tpu(
+                metadata, xstats_find(xmetadata_stats(plane, metadata), XSTAT_HLO_CATEGORY).text);
+        sampler->meanings[i].name_hash = (uint32_t)hash_bytes(metadata->name);
+    }
+    return memory_check();
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    free(sampler->meanings);
+    sampler->meanings = NULL;
+}
+
+/* The first value of each stat that an event has. */
+struct facts {
+    uint64_t seen;
+    uint64_t numbers[STAT_COUNT];
+    struct str texts[XSTAT_CUSTOM];
+};
+
+static const uint64_t text_stats =
+    BIT(XSTAT_HLO_OP) | BIT(XSTAT_HLO_MODULE) | BIT(XSTAT_MEMCPY_DETAILS) | BIT(XSTAT_HLO_CATEGORY);
+static const uint64_t flag_stats =
+    BIT(XSTAT_STEP_NAME) | BIT(XSTAT_MEMSET_DETAILS) | BIT(STAT_INPUT_STAGE);
+static const uint64_t unused_stats = BIT(XSTAT_KERNEL_DETAILS) | BIT(XSTAT_TF_OP) | BIT(XSTAT_NAME);
+
+HOT void gather(const struct xevent *event, struct facts *facts)
+{
+    struct xstats stats = xevent_stats(event);
+    uint64_t seen = BIT(XSTAT_UNKNOWN) | unused_stats;
+    for (struct xstat stat; xstats_next(&stats, &stat);) {
+        if (seen & BIT(stat.type))
+            continue;
+        struct xvalue value = xstat_value(&stats, &stat);
+        if (text_stats & BIT(stat.type))
+            facts->texts[stat.type] = value.text;
+        else if (xvalue_is_integer(value))
+            facts->numbers[stat.type] = value.bits;
+        else if (!(flag_stats & BIT(stat.type)) &&
+                 !str_to_u64(value.text, &facts->numbers[stat.type]))
+            continue;
+        seen |= BIT(stat.type);
+    }
+    facts->seen = seen & ~(BIT(XSTAT_UNKNOWN) | unused_stats);
+}
+
+HOT bool has(const struct facts *facts, unsigned type)
+{
+    return facts->seen & BIT(type);
+}
+
+HOT uint64_t number(const struct facts *facts, unsigned type, uint64_t otherwise)
+{
+    return has(facts, type) ? facts->numbers[type] : otherwise;
+}
+
+HOT struct str text(const struct facts *facts, unsigned type)
+{
+    return has(facts, type) ? facts->texts[type] : STR("");
+}
+
+HOT link_key context_key(uint64_t type, uint64_t id, uint64_t process)
+{
+    if (id == NO_ID)
+        return 0;
+    return link_key_of(process && type != LINK_TPU ? link_key_of(type, process) : type, id);
+}
+
+HOT link_key consumed_key(const struct sampler *sampler, const struct facts *facts)
+{
+    return context_key(number(facts, STAT_CONSUMER_TYPE, 0), number(facts, STAT_CONSUMER, NO_ID),
+                       number(facts, STAT_CONSUMER_PROCESS, sampler->process));
+}
+
+HOT link_key kernel_key(const struct facts *facts)
+{
+    uint64_t id = number(facts, XSTAT_CORRELATION_ID, NO_ID);
+    return (int64_t)id < 0 ? 0 : link_key_of(LINK_KERNEL, id);
+}
+
+link_key iteration_key(uint64_t call_id, uint64_t iteration)
+{
+    return call_id == NO_ID ? 0 : link_key_of(link_key_of(LINK_ITERATION, iteration), call_id);
+}
+
+/* A TPU keeps only the low 27 bits of a run's id. */
+static link_key tpu_run_key(const struct facts *facts, uint64_t ordinal)
+{
+    link_key queue = link_key_of(link_key_of(LINK_TPU_RUN, ordinal), number(facts, STAT_QUEUE, 0));
+    return has(facts, XSTAT_RUN_ID)
+               ? link_key_of(link_key_of(queue, number(facts, STAT_CORE_TYPE, 0)),
+                             facts->numbers[XSTAT_RUN_ID] & (BIT(27) - 1))
+               : 0;
+}
+
+static link_key queue_key(const struct facts *facts)
+{
+    return has(facts, STAT_REQUEST) && has(facts, STAT_QUEUE_ADDRESS)
+               ? link_key_of(link_key_of(LINK_QUEUE, facts->numbers[STAT_QUEUE_ADDRESS]),
+                             facts->numbers[STAT_REQUEST])
+               : 0;
+}
+
+HOT void note_program(struct sample *sample, const struct facts *facts)
+{
+    sample->role = ROLE_PROGRAM_OP;
+    sample->value = has(facts, XSTAT_PROGRAM_ID) ? facts->numbers[XSTAT_PROGRAM_ID]
+                                                 : hash_bytes(text(facts, XSTAT_HLO_MODULE));
+    sample->run = has(facts, XSTAT_RUN_ID) ? link_key_of(link_key_of(LINK_RUN, sample->value),
+                                                         facts->numbers[XSTAT_RUN_ID])
+                                           : 0;
+}
+
+/* The links of events that are known by name, where they have no context stats. */
+static void link_by_role(const struct sampler *sampler, struct sample *sample,
+                         const struct facts *facts)
+{
+    link_key by_id = context_key(LINK_EXECUTOR, sample->value, sampler->process);
+    link_key produces = 0, consumes = 0;
+    switch (sample->role) {
+    case ROLE_FUNCTION:
+    case ROLE_TRACE_CONTEXT:
+        produces = by_id;
+        break;
+    case ROLE_EXECUTOR:
+    case ROLE_EXECUTOR_DONE:
+        consumes = by_id;
+        break;
+    case ROLE_GET_NEXT:
+    case ROLE_TPU_EXECUTE:
+        consumes = iteration_key(sample->value, sample->iteration);
+        break;
+    case ROLE_TPU_ENQUEUE:
+        sample->launches = tpu_run_key(facts, number(facts, XSTAT_DEVICE_ORDINAL, 0));
+        break;
+    case ROLE_TPU_COMPLETE:
+        consumes = tpu_run_key(facts, number(facts, XSTAT_DEVICE_ORDINAL, 0));
+        break;
+    case ROLE_QUEUE_PUT:
+        produces = queue_key(facts);
+        break;
+    case ROLE_QUEUE_TAKE:
+        consumes = queue_key(facts);
+        break;
+    default:
+        break;
+    }
+    sample->produces = has(facts, STAT_PRODUCER) ? sample->produces : produces;
+    sample->consumes = has(facts, STAT_CONSUMER) ? sample->consumes : consumes;
+}
+
+/* -1 if it marks no step. Every function call has a level too, but the user did not give it. */
+HOT int64_t marker_level(const struct sample *sample, const struct facts *facts)
+{
+    if (sample->role == ROLE_BATCH || sample->role == ROLE_BATCH_SESSION)
+        return 1 + (sample->role == ROLE_BATCH);
+    if (sample->role == ROLE_FUNCTION || sample->role == ROLE_EXECUTOR)
+        return -1;
+    int64_t level = (int64_t)number(facts, XSTAT_ROOT, sample->role == ROLE_TRACE_CONTEXT);
+    return level > 0 ? level : has(facts, XSTAT_STEP_NUM) ? 0 : -1;
+}
+
+HOT void sample_host(const struct sampler *sampler, struct sample *sample,
+                     const struct facts *facts)
+{
+    sample->value = number(facts, STAT_ID, NO_ID);
+    if (!facts->seen && !sample->role)
+        return;
+    sample->is_async = number(facts, XSTAT_ASYNC, 0);
+    sample->iteration = number(facts, STAT_ITERATION, 0);
+    sample->launches = kernel_key(facts);
+    sample->consumes = consumed_key(sampler, facts);
+    sample->produces = context_key(number(facts, STAT_PRODUCER_TYPE, 0),
+                                   number(facts, STAT_PRODUCER, NO_ID), sampler->process);
+    if (sample->role)
+        link_by_role(sampler, sample, facts);
+    else if (has(facts, STAT_FUNCTION_ID) && !sample->produces)
+        sample->produces =
+            context_key(LINK_EXECUTOR, facts->numbers[STAT_FUNCTION_ID], sampler->process);
+
+    if (sample->activity != ACTIVITY_NONE && sample->activity != ACTIVITY_TO_DEVICE) {
+        if (has(facts, XSTAT_CORRELATION_ID) && sampler->has_device)
+            sample->activity = ACTIVITY_LAUNCH;
+        else if (has(facts, STAT_INPUT_STAGE))
+            sample->activity = ACTIVITY_INPUT_WAIT;
+    }
+    bool is_grouped = sample->group != NO_ID, is_named = has(facts, XSTAT_STEP_NAME);
+    int64_t level = marker_level(sample, facts);
+    if (is_grouped
+            ? is_named || level > 0 || sampler->meanings[sample->position].is_named_like_marker
+            : level >= 0) {
+        sample->is_implicit = !sample->activity || sample->role == ROLE_FUNCTION;
+        sample->role = is_grouped ? ROLE_GROUP_MARKER : ROLE_MARKER;
+        sample->value = is_grouped ? is_named : (uint64_t)level;
+        sample->activity = ACTIVITY_NONE;
+    } else if (has(facts, XSTAT_HLO_OP) && !sampler->has_device && !sample->role) {
+        note_program(sample, facts);
+    }
+}
+
+HOT void sample_gpu(const struct xevent *event, struct sample *sample, const struct facts *facts)
+{
+    struct str hlo_op = text(facts, XSTAT_HLO_OP);
+    sample->consumes = kernel_key(facts);
+    if (has(facts, XSTAT_MEMSET_DETAILS))
+        sample->activity = ACTIVITY_ON_DEVICE;
+    else if (has(facts, XSTAT_MEMCPY_DETAILS))
+        sample->activity =
+            activity_on_gpu(event->metadata->name, text(facts, XSTAT_MEMCPY_DETAILS));
+    if (hlo_op.size &&
+        (sample->activity == ACTIVITY_COMPUTE || sample->activity == ACTIVITY_ON_DEVICE) &&
+        is_hlo_collective(str_last_part(hlo_op, "::")))
+        sample->activity = ACTIVITY_COLLECTIVE;
+    if (sample->group == NO_ID && facts->seen & (BIT(XSTAT_PROGRAM_ID) | BIT(XSTAT_HLO_MODULE))) {
+        note_program(sample, facts);
+        sample->op_hash ^= (uint32_t)(hash_bytes(hlo_op) >> 32);
+    }
+}
+
+HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
+                    struct sample *sample, const struct facts *facts)
+{
+    sample->has_device_time =
+        has(facts, XSTAT_DEVICE_OFFSET_PS) && has(facts, XSTAT_DEVICE_DURATION_PS);
+    if (sample->has_device_time)
+        sample->device_time = window_at((int64_t)facts->numbers[XSTAT_DEVICE_OFFSET_PS],
+                                        (int64_t)facts->numbers[XSTAT_DEVICE_DURATION_PS]);
+    if (event->chunk->line->kind != XLINE_WORK) {
+        sample->consumes = has(facts, STAT_CONSUMER) ? consumed_key(sampler, facts)
+                                                     : tpu_run_key(facts, sampler->plane->ordinal);
+    } else if (has(facts, XSTAT_HLO_CATEGORY)) {
+        struct meaning meaning = meaning_on_tpu(event->metadata, text(facts, XSTAT_HLO_CATEGORY));
+        sample->activity = meaning.activity;
+        sample->role = meaning.role;
+    }
+}
+
+HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xplane_kind kind)
+{
+    struct facts facts;
+    for (struct xevent event; xchunk_next(chunk, &event);) {
+        struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
+        if (!sample)
+            return -1;
+        if (event.is_aggregated)
+            continue;
+        uint32_t position = (uint32_t)(event.metadata - sampler->plane->events.items);
+        gather(&event, &facts);
+        uint64_t group = number(&facts, XSTAT_GROUP_ID, NO_ID);
+        sample->time = xevent_window(&event);
+        sample->produces = sample->launches = sample->consumes = sample->iteration = 0;
+        sample->value = NO_ID;
+        sample->group = (int64_t)group < 0 ? NO_ID : group;
+        sample->position = position;
+        sample->number = (uint32_t)(chunk->event_count - 1);
+        sample->offset = (uint32_t)(event.message.data - chunk->bytes.data);
+        sample->size = (uint32_t)event.message.size;
+        sample->activity = sampler->meanings[position].activity;
+        sample->role = sampler->meanings[position].role;
+        sample->op_hash = sampler->meanings[position].name_hash;
+        sample->is_async = sample->has_device_time = sample->is_implicit = false;
+        if (kind == XPLANE_HOST)
+            sample_host(sampler, sample, &facts);
+        else if (kind == XPLANE_GPU)
+            sample_gpu(&event, sample, &facts);
+        else
+            sample_tpu(sampler, &event, sample, &facts);
+        chunk->output.size += sizeof *sample;
+    }
+    return 0;
+}
+
+int sampler_decode(const struct sampler *sampler, struct xchunk *chunk)
+{
+    return sampler->plane->kind == XPLANE_HOST  ? decode_on(sampler, chunk, XPLANE_HOST)
+           : sampler->plane->kind == XPLANE_GPU ? decode_on(sampler, chunk, XPLANE_GPU)
+                                                : decode_on(sampler, chunk, XPLANE_TPU);
+}
+
+static struct xvalue stat_of(const struct xevent *event, unsigned type)
+{
+    return xstats_find(xevent_stats(event), type);
+}
+
+static void print_program(const struct xevent *event, struct buffer *out)
+{
+    struct xvalue id = stat_of(event, XSTAT_PROGRAM_ID);
+    buffer_add(out, stat_of(event, XSTAT_HLO_MODULE).text);
+    if (xvalue_is_integer(id))
+        buffer_printf(out, "(%llu)", (unsigned long long)id.bits);
+}
+
+void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
+{
+    struct xevent event = xevent_decode_any(
+        (struct xevent){.chunk = chunk,
+                        .metadata = &chunk->line->plane->events.items[sample->position],
+                        .message = {chunk->bytes.data + sample->offset, sample->size}});
+    struct str name = event.metadata->name;
+    if (sample->role == ROLE_PROGRAM_OP) {
+        print_program(&event, out);
+    } else if (sample->role == ROLE_FUNCTION) {
+        buffer_add(out, str_after(name, str_starts(name, eager_prefix) ? strlen(eager_prefix) : 0));
+    } else if (stat_of(&event, XSTAT_STEP_NAME).kind) {
+        xvalue_print(out, stat_of(&event, XSTAT_STEP_NAME));
+    } else {
+        struct xvalue prefix = stat_of(&event, STAT_GRAPH_TYPE),
+                      count = stat_of(&event, STAT_ITERATION);
+        count = count.kind ? count : stat_of(&event, XSTAT_STEP_NUM);
+        buffer_add(out, prefix.text.size ? prefix.text : name);
+        buffer_text(out, count.kind && chunk->line->kind == XLINE_WORK ? " " : "");
+        if (chunk->line->kind == XLINE_WORK)
+            xvalue_print(out, count);
+    }
+}

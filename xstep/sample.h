@@ -1,0 +1,90 @@
+/* Reduces events to what steps need of them. This is the part that runs on many threads. */
+#pragma once
+
+#include "xstep/activity.h"
+#include "xstep/graph.h"
+
+/* What an event means for the links between events. */
+enum role {
+    ROLE_PLAIN,
+    ROLE_MARKER,       /* the user's mark of a step; `value` is its level, and 0 is the weakest */
+    ROLE_GROUP_MARKER, /* `value` is whether the profiler named the step on it */
+    ROLE_DEVICE_MARKER,
+    ROLE_REGION_START, /* of a thread pool's task */
+    ROLE_REGION_STOP,
+    ROLE_EXECUTOR,     /* `value` is its function call's id */
+    ROLE_GET_NEXT,     /* likewise */
+    ROLE_DATASET_CALL, /* tf.data calls a function; likewise */
+    ROLE_FUNCTION,     /* a call of a TensorFlow function; likewise, if it has one */
+    ROLE_EAGER_OP,
+    ROLE_DISPATCH,    /* a call of a compiled program */
+    ROLE_PROGRAM_OP,  /* a thunk or kernel; `value` is its program's key */
+    ROLE_ASYNC_START, /* of a TPU collective */
+    ROLE_ASYNC_DONE,
+
+    /* These only tell how to read an event's stats. */
+    ROLE_EXECUTOR_DONE,
+    ROLE_TPU_EXECUTE,
+    ROLE_TPU_ENQUEUE,
+    ROLE_TPU_COMPLETE,
+    ROLE_QUEUE_PUT,
+    ROLE_QUEUE_TAKE,
+    ROLE_TRACE_CONTEXT,
+    ROLE_BATCH,
+    ROLE_BATCH_SESSION,
+};
+
+#define NO_ID UINT64_MAX
+
+struct sample {
+    struct window time;
+    union {
+        struct {
+            link_key produces, launches; /* a launch replaces earlier ones with its key */
+        };
+        struct window device_time; /* on a TPU: by the device's clock, if `has_device_time` */
+    };
+    link_key consumes;
+    uint64_t value;
+    union {
+        uint64_t iteration; /* of an executor */
+        link_key run;       /* of a program's op, or 0 */
+    };
+    uint64_t group;        /* or NO_ID */
+    uint32_t position;     /* of its metadata */
+    uint32_t number;       /* in its chunk */
+    uint32_t offset, size; /* of its message in the chunk */
+    uint32_t op_hash;      /* tells a program's ops apart */
+    uint8_t activity, role;
+    bool is_async : 1, has_device_time : 1;
+    bool is_implicit : 1; /* a marker that is an event of the runtime, not of the user */
+};
+
+/* What can be told from an event's name. */
+struct meaning {
+    uint8_t activity, role;
+    bool is_named_like_marker;
+    uint32_t name_hash;
+};
+
+struct sampler {
+    const struct xplane *plane;
+    struct meaning *meanings; /* for each event metadata */
+    uint64_t process;
+    bool has_device;
+};
+
+extern const struct xtype_name sampler_stat_types[], sampler_event_types[];
+
+MUST_CHECK int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane);
+
+/* Fills the chunk's output with struct sample. */
+MUST_CHECK int sampler_decode(const struct sampler *sampler, struct xchunk *chunk);
+
+/* The key by which an executor leads to the input ops and TPU programs of its iteration. */
+link_key iteration_key(uint64_t call_id, uint64_t iteration);
+
+/* The name of the step, function or program that the sample stands for. */
+void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out);
+
+void sampler_free(struct sampler *sampler);

@@ -1,0 +1,337 @@
+#include "xstep/threads.h"
+
+/* Nesting needs each thread's events in order, which is how profilers store them. To be sure, the
+ * first events are held back; if those are out of order, all are sorted, in larger batches. */
+enum { PROBATION_EVENTS = 1 << 15, SORTED_EVENTS = 1 << 19 };
+
+struct open_event {
+    struct window time;
+    node_id node;
+    uint32_t region_site;
+    bool is_region; /* a thread pool's task, whose end is not known yet */
+    bool is_in_call;
+};
+
+struct thread {
+    uint32_t index;
+    struct window last_added, last_nested;
+    int64_t latest_ps;
+    ARRAY(struct open_event) open;
+    size_t region_count;
+    struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
+    size_t piece;                       /* 1 + the index of its last */
+    link_key piece_run;
+    link_key executor_key;
+    node_id executor;
+};
+
+struct held_event {
+    struct sample sample;
+    struct arrival arrival;
+    struct thread *thread;
+};
+
+struct threads {
+    struct trace *trace;
+    struct dict all; /* of struct thread */
+    struct thread *current;
+    ARRAY(struct held_event) held;
+    bool is_disordered, is_trusted;
+};
+
+struct threads *threads_new(struct trace *trace)
+{
+    struct threads *threads = memory_zeroed(1, sizeof *threads);
+    if (threads)
+        *threads = (struct threads){.trace = trace, .all = DICT(struct thread)};
+    return threads;
+}
+
+int threads_enter(struct threads *threads, interned plane, int64_t line_id)
+{
+    const int64_t key[] = {(intptr_t)plane, line_id};
+    bool is_new;
+    struct thread *thread = threads->current = dict_put(&threads->all, STR_OF(key), &is_new);
+    if (thread && is_new) {
+        thread->index = (uint32_t)threads->all.values.count;
+        thread->last_added.start_ps = thread->last_nested.start_ps = thread->latest_ps = INT64_MIN;
+    }
+    return thread ? 0 : -1;
+}
+
+static inline bool covers(const struct span *cover, struct window time, node_id node)
+{
+    return cover->item == node && cover->start_ps <= time.start_ps && time.end_ps <= cover->end_ps;
+}
+
+/* Most events lie within one of the same node and activity, and change no result. Plain host work
+ * yields to every other activity, so any of them covers it. */
+static inline int add_work(struct trace *trace, struct thread *thread, struct window time,
+                           uint32_t site, enum activity activity, node_id node)
+{
+    if (!activity || (covers(&thread->covers[activity], time, node) && !trace->keeps_names))
+        return 0;
+    if (node)
+        node_add_work(&trace->graph.nodes.items[node], time, WORK_HOST, 0);
+    if (time.start_ps == time.end_ps)
+        return 0;
+    trace->has_cpu_ops |= activity == ACTIVITY_CPU_OP;
+    thread->covers[activity] = (struct span){time.start_ps, time.end_ps, 0, node};
+    if (!covers(&thread->covers[ACTIVITY_HOST], time, node))
+        thread->covers[ACTIVITY_HOST] = thread->covers[activity];
+    return trace_add_span(trace, time, site, activity, node);
+}
+
+static void add_root(struct trace *trace, const struct arrival *arrival, node_id node)
+{
+    const struct sample *sample = arrival->sample;
+    bool is_marker = sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER;
+    struct root *root = is_marker ? ARRAY_PUSH(&trace->markers) : ARRAY_PUSH(&trace->calls);
+    if (root)
+        *root = (struct root){sample->time,  arrival->title, sample->value,      node,
+                              arrival->site, sample->role,   sample->is_implicit};
+}
+
+/* The profiler has already followed this event's links. */
+static int add_grouped(struct trace *trace, struct thread *thread, const struct arrival *arrival)
+{
+    const struct sample *sample = arrival->sample;
+    node_id node = trace_group_node(trace, sample->group);
+    if (sample->role == ROLE_GROUP_MARKER)
+        add_root(trace, arrival, node);
+    if (sample->launches)
+        graph_produce(&trace->graph, sample->launches, node, true);
+    if (sample->produces)
+        graph_produce(&trace->graph, sample->produces, node, false);
+    if (trace->keeps_owners)
+        trace_add_owner(trace, arrival->number, node);
+    return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
+}
+
+/* Ends the innermost task, and returns its node through `node`. */
+static int close_region(struct trace *trace, struct thread *thread, int64_t end_ps, node_id *node)
+{
+    const struct open_event *region;
+    do
+        region = &thread->open.items[--thread->open.count];
+    while (!region->is_region);
+    thread->region_count--;
+    *node = region->node;
+    return add_work(trace, thread,
+                    (struct window){region->time.start_ps, GREATER(end_ps, region->time.start_ps)},
+                    region->region_site, ACTIVITY_HOST, region->node);
+}
+
+/* All of an iteration's executor events share a node, from which a loop's step can spread. */
+static node_id executor_node(struct trace *trace, struct thread *thread,
+                             const struct sample *sample)
+{
+    link_key iteration = iteration_key(sample->value, sample->iteration);
+    link_key key = link_key_of(iteration, sample->consumes);
+    bool is_new;
+    if (key == thread->executor_key)
+        return thread->executor;
+    thread->executor_key = key;
+    node_id node = thread->executor = graph_consume(&trace->graph, key, &is_new);
+    if (is_new) {
+        struct iteration *noted = ARRAY_PUSH(&trace->iterations);
+        if (noted)
+            *noted = (struct iteration){sample->value, sample->iteration, node};
+        if (sample->consumes)
+            graph_link(&trace->graph, graph_consume(&trace->graph, sample->consumes, NULL), node);
+        graph_produce(&trace->graph, iteration, node, false);
+    }
+    return node;
+}
+
+/* The node of an event that has both a parent and a producer, either of which may be missing. */
+static inline node_id linked_node(struct trace *trace, struct thread *thread,
+                                  const struct sample *sample, const struct open_event *parent)
+{
+    bool is_executor = sample->role == ROLE_EXECUTOR && sample->value != NO_ID;
+    node_id above = parent->node, source;
+    if (is_executor)
+        source = executor_node(trace, thread, sample);
+    else if (!sample->consumes)
+        return above;
+    else if (thread->piece && !sample->role &&
+             graph_retract(&trace->graph, sample->consumes, above))
+        return above; /* the end of the thunk before it, which has no other consumer */
+    else
+        source = graph_consume(&trace->graph, sample->consumes, NULL);
+
+    /* A pool's thread serves any step, so a task passes nothing on to what names its own. */
+    if (!above || above == source ||
+        (parent->is_region && (is_executor || sample->role == ROLE_REGION_START)))
+        return source;
+    return graph_add(&trace->graph, above, source);
+}
+
+static node_id add_thunk(struct trace *trace, struct thread *thread, const struct arrival *arrival,
+                         node_id node)
+{
+    const struct sample *sample = arrival->sample;
+    struct program *program = trace_program(trace, sample->value, arrival->title);
+    struct piece *piece = thread->piece ? &trace->pieces.items[thread->piece - 1] : NULL;
+    if (!node)
+        node = sample->run ? graph_consume(&trace->graph, sample->run, NULL)
+                           : graph_add(&trace->graph, 0, 0);
+    if (!node || !program)
+        return 0;
+    node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_THUNKS, 1);
+    if (piece && piece->node == node && piece->program == program->index &&
+        thread->piece_run == sample->run) {
+        piece->time = window_around(piece->time, sample->time);
+        program->time_ps += window_length_ps(sample->time);
+    } else if (trace_add_piece(trace, arrival, node)) {
+        thread->piece = trace->pieces.count;
+        thread->piece_run = sample->run;
+    }
+    return node;
+}
+
+/* Notes what its role asks for, which may give the event a node of its own. */
+static int play_role(struct trace *trace, struct thread *thread, const struct arrival *arrival,
+                     struct open_event *event)
+{
+    const struct sample *sample = arrival->sample;
+    switch (sample->role) {
+    case ROLE_FUNCTION:
+    case ROLE_DISPATCH:
+    case ROLE_MARKER:
+        if (sample->role != ROLE_MARKER && event->is_in_call)
+            return 0;
+        event->is_in_call = sample->role != ROLE_MARKER;
+        event->node = graph_add(&trace->graph, event->node, 0);
+        add_root(trace, arrival, event->node);
+        return 0;
+    case ROLE_DATASET_CALL:
+        event->is_in_call = true;
+        return sample->value == NO_ID ? 0 : ARRAY_ADD(&trace->dataset_calls, sample->value);
+    case ROLE_EAGER_OP:
+        event->is_in_call = true;
+        return 0;
+    case ROLE_GET_NEXT:
+        return sample->iteration ? ARRAY_ADD(&trace->fed_iterations,
+                                             iteration_key(sample->value, sample->iteration))
+                                 : 0;
+    case ROLE_PROGRAM_OP:
+        event->node = add_thunk(trace, thread, arrival, event->node);
+        return 0;
+    case ROLE_REGION_START:
+        event->is_region = !sample->is_async;
+        event->region_site = arrival->site;
+        event->time.end_ps = INT64_MAX;
+        thread->region_count += event->is_region;
+        return 0;
+    case ROLE_REGION_STOP:
+        return thread->region_count
+                   ? close_region(trace, thread, sample->time.start_ps, &event->node)
+                   : 0;
+    default:
+        return 0;
+    }
+}
+
+static int nest(struct trace *trace, struct thread *thread, const struct arrival *arrival)
+{
+    static const struct open_event nothing;
+    const struct sample *sample = arrival->sample;
+    const struct open_event *parent = &nothing;
+    trace->late_events += sample->time.start_ps < thread->last_nested.start_ps;
+    thread->last_nested = sample->time;
+    thread->latest_ps = GREATER(thread->latest_ps, sample->time.end_ps);
+    while (thread->open.count && !sample->is_async) {
+        const struct open_event *top = &thread->open.items[thread->open.count - 1];
+        if (top->is_region || window_contains(top->time, sample->time)) {
+            parent = top;
+            break;
+        }
+        thread->open.count--;
+    }
+
+    struct open_event event = {.time = sample->time,
+                               .node = linked_node(trace, thread, sample, parent),
+                               .is_in_call = parent->is_in_call};
+    if (sample->role && play_role(trace, thread, arrival, &event))
+        return -1;
+    if (sample->produces)
+        graph_produce(&trace->graph, sample->produces, event.node, false);
+    if (sample->launches)
+        graph_produce(&trace->graph, sample->launches, event.node, true);
+    if (trace->keeps_owners)
+        trace_add_owner(trace, arrival->number, event.node);
+    if (!sample->is_async && sample->role != ROLE_REGION_STOP && ARRAY_ADD(&thread->open, event))
+        return -1;
+    return add_work(trace, thread, sample->time, arrival->site, sample->activity, event.node);
+}
+
+/* Parents come first: the earlier event, and of two that start together the longer. */
+static int compare_times(struct window a, struct window b)
+{
+    return a.start_ps != b.start_ps ? COMPARE(a.start_ps, b.start_ps) : COMPARE(b.end_ps, a.end_ps);
+}
+
+static int compare_held(const void *first, const void *second)
+{
+    const struct held_event *a = first, *b = second;
+    int order = COMPARE(a->thread->index, b->thread->index);
+    order = order ? order : compare_times(a->sample.time, b->sample.time);
+    return order ? order : COMPARE(a->arrival.number, b->arrival.number);
+}
+
+static int release(struct threads *threads)
+{
+    if (threads->is_disordered)
+        ARRAY_SORT(&threads->held, compare_held);
+    ARRAY_EACH (held, &threads->held) {
+        held->arrival.sample = &held->sample;
+        if (nest(threads->trace, held->thread, &held->arrival))
+            return -1;
+    }
+    threads->is_trusted = !threads->is_disordered;
+    ARRAY_FREE(&threads->held);
+    return 0;
+}
+
+int threads_add(struct threads *threads, const struct arrival *arrival)
+{
+    struct thread *thread = threads->current;
+    const struct sample *sample = arrival->sample;
+    if (sample->group != NO_ID)
+        return add_grouped(threads->trace, thread, arrival);
+    bool is_late = compare_times(sample->time, thread->last_added) < 0;
+    thread->last_added = sample->time;
+    if (threads->is_trusted && !is_late)
+        return nest(threads->trace, thread, arrival);
+    threads->is_trusted = false;
+    threads->is_disordered |= is_late;
+    if (ARRAY_ADD(&threads->held, (struct held_event){*sample, *arrival, thread}))
+        return -1;
+    return threads->held.count == (threads->is_disordered ? SORTED_EVENTS : PROBATION_EVENTS)
+               ? release(threads)
+               : 0;
+}
+
+int threads_finish(struct threads *threads)
+{
+    node_id node;
+    if (release(threads))
+        return -1;
+    DICT_EACH (struct thread, thread, &threads->all)
+        while (thread->region_count)
+            if (close_region(threads->trace, thread, thread->latest_ps, &node))
+                return -1;
+    return 0;
+}
+
+void threads_free(struct threads *threads)
+{
+    if (!threads)
+        return;
+    DICT_EACH (struct thread, thread, &threads->all)
+        ARRAY_FREE(&thread->open);
+    dict_free(&threads->all);
+    ARRAY_FREE(&threads->held);
+    free(threads);
+}

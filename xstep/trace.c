@@ -1,0 +1,365 @@
+#include "xstep/threads.h"
+
+/* What was last worked out for one event metadata of the current plane. */
+struct metadata_notes {
+    interned name, title;
+    uint32_t site, line_site;
+};
+
+int trace_begin(struct trace *trace, const struct xcapture *capture)
+{
+    trace->capture = capture;
+    trace->programs = DICT(struct program);
+    trace->chunks = DICT(uint64_t);
+    trace->site_numbers = DICT(uint32_t);
+    trace->threads = threads_new(trace);
+    return trace->threads && ARRAY_PUSH(&trace->devices) && ARRAY_PUSH(&trace->sites) ? 0 : -1;
+}
+
+bool trace_reads_plane(const struct xplane *plane)
+{
+    return plane->kind == XPLANE_HOST || plane->kind == XPLANE_GPU || plane->kind == XPLANE_TPU ||
+           plane->kind == XPLANE_SPARSE_CORE;
+}
+
+bool trace_reads_line(const struct xline *line)
+{
+    return line->kind == XLINE_WORK || line->kind == XLINE_STEPS ||
+           (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU);
+}
+
+int trace_begin_plane(struct trace *trace, const struct xplane *plane)
+{
+    interned name = intern(&trace->names, plane->name);
+    trace->device = 0;
+    if (plane->kind != XPLANE_HOST) {
+        uint32_t *number = dict_put(&trace->site_numbers, STR_OF(name), NULL);
+        struct device device = {.name = name, .kind = plane->kind, .ordinal = plane->ordinal};
+        if (!number || (!*number && ARRAY_ADD(&trace->devices, device)))
+            return -1;
+        trace->device = *number = *number ? *number : (uint32_t)trace->devices.count - 1;
+    }
+    free(trace->notes);
+    trace->notes = memory_zeroed(plane->events.count, sizeof *trace->notes);
+    return sampler_begin_plane(&trace->sampler, plane);
+}
+
+/* 0 on failure. */
+static uint32_t site_number(struct trace *trace, struct site site)
+{
+    const interned key[] = {site.plane, site.line, site.name};
+    uint32_t *number = dict_put(&trace->site_numbers, STR_OF(key), NULL);
+    if (!number || *number)
+        return number ? *number : 0;
+    if (trace->sites.count >> (32 - ACTIVITY_BITS)) {
+        failure_set(STATUS_BAD_INPUT, "the capture passes the limit of 134 million event names");
+        return 0;
+    }
+    return *number = ARRAY_ADD(&trace->sites, site) ? 0 : (uint32_t)trace->sites.count - 1;
+}
+
+int trace_begin_line(struct trace *trace, const struct xline *line)
+{
+    struct site site = {trace->device, intern(&trace->names, line->plane->name),
+                        intern(&trace->names, line->display_name), NULL};
+    trace->line_site = site_number(trace, site);
+    if (!trace->line_site)
+        return -1;
+    return trace->device ? 0 : threads_enter(trace->threads, site.plane, line->id);
+}
+
+node_id trace_group_node(struct trace *trace, uint64_t group)
+{
+    enum { LINK_GROUP = -7 };
+    bool is_new;
+    if (trace->last_group_node && group == trace->last_group)
+        return trace->last_group_node;
+    node_id node = graph_consume(&trace->graph, link_key_of(LINK_GROUP, group), &is_new);
+    if (is_new && ARRAY_ADD(&trace->groups, (struct group){group, node}))
+        return 0;
+    trace->last_group = group;
+    return trace->last_group_node = node;
+}
+
+void trace_add_owner(struct trace *trace, uint64_t number, node_id node)
+{
+    struct ownership *last =
+        trace->owners.count ? &trace->owners.items[trace->owners.count - 1] : NULL;
+    if (last && last->node == node && last->first + last->count == number &&
+        last->count < UINT32_MAX)
+        last->count++;
+    else if (node && (last = ARRAY_PUSH(&trace->owners)))
+        *last = (struct ownership){number, 1, node};
+}
+
+struct program *trace_program(struct trace *trace, uint64_t key, interned name)
+{
+    bool is_new;
+    if (trace->last_program && str_equal(*dict_key(trace->last_program), STR_OF(key)))
+        return trace->last_program;
+    struct program *program = dict_put(&trace->programs, STR_OF(key), &is_new);
+    if (program && is_new)
+        *program = (struct program){name, 0, (uint32_t)trace->programs.values.count - 1};
+    return trace->last_program = program;
+}
+
+struct piece *trace_add_piece(struct trace *trace, const struct arrival *arrival, node_id node)
+{
+    const struct sample *sample = arrival->sample;
+    struct program *program = trace_program(trace, sample->value, arrival->title);
+    struct piece *piece = program ? ARRAY_PUSH(&trace->pieces) : NULL;
+    if (!piece)
+        return NULL;
+    program->time_ps += window_length_ps(sample->time);
+    *piece = (struct piece){
+        .time = sample->time,
+        .node = node,
+        .program = program->index,
+        .identity = sample->run ? graph_consume(&trace->graph, sample->run, NULL) : sample->op_hash,
+        .device = trace->sites.items[arrival->site].device,
+        .tells_run = sample->run != 0,
+    };
+    return piece;
+}
+
+static interned name_of(struct trace *trace, const struct sample *sample)
+{
+    struct metadata_notes *notes = &trace->notes[sample->position];
+    const struct xevent_metadata *metadata = &trace->sampler.plane->events.items[sample->position];
+    bool is_tpu = trace->device && trace->sampler.plane->kind != XPLANE_GPU;
+    if (!notes->name)
+        notes->name = intern(&trace->names, is_tpu ? metadata->display_name : metadata->name);
+    return notes->name;
+}
+
+static uint32_t named_site(struct trace *trace, const struct sample *sample)
+{
+    struct metadata_notes *notes = &trace->notes[sample->position];
+    if (notes->line_site != trace->line_site) {
+        struct site site = trace->sites.items[trace->line_site];
+        site.name = sample->role == ROLE_REGION_START
+                        ? intern(&trace->names, STR("ThreadpoolListener::Region"))
+                        : name_of(trace, sample);
+        notes->site = site_number(trace, site);
+        notes->line_site = trace->line_site;
+    }
+    return notes->site;
+}
+
+static interned compose_title(struct trace *trace, const struct sample *sample,
+                              struct xchunk *chunk)
+{
+    trace->text.size = 0;
+    sample_print_title(sample, chunk, &trace->text);
+    return intern(&trace->names, buffer_view(&trace->text));
+}
+
+static interned title_of(struct trace *trace, const struct sample *sample, struct xchunk *chunk)
+{
+    struct metadata_notes *notes = &trace->notes[sample->position];
+    if (sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER)
+        return compose_title(trace, sample, chunk);
+    if (sample->role == ROLE_FUNCTION)
+        return notes->title = notes->title ? notes->title : compose_title(trace, sample, chunk);
+    struct program *program =
+        sample->role == ROLE_PROGRAM_OP ? trace_program(trace, sample->value, NULL) : NULL;
+    if (program && !program->name)
+        program->name = compose_title(trace, sample, chunk);
+    return NULL;
+}
+
+static int add_gpu_event(struct trace *trace, const struct arrival *arrival)
+{
+    const struct sample *sample = arrival->sample;
+    node_id node = sample->group != NO_ID ? trace_group_node(trace, sample->group)
+                   : sample->consumes     ? graph_consume(&trace->graph, sample->consumes, NULL)
+                   : sample->role         ? graph_add(&trace->graph, 0, 0)
+                                          : 0;
+    if (node)
+        node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_DEVICE, 1);
+    if (sample->role && !trace_add_piece(trace, arrival, node))
+        return -1;
+    if (trace->keeps_owners)
+        trace_add_owner(trace, arrival->number, node);
+    return sample->time.start_ps < sample->time.end_ps
+               ? trace_add_span(trace, sample->time, arrival->site, sample->activity, node)
+               : 0;
+}
+
+/* On a GPU this line only restates the groups of the kernels, but it may be all that names them. */
+static int add_gpu_step(struct trace *trace, const struct sample *sample, struct xchunk *chunk)
+{
+    if (sample->group == NO_ID)
+        return 0;
+    return ARRAY_ADD(&trace->markers, (struct root){.time = sample->time,
+                                                    .name = compose_title(trace, sample, chunk),
+                                                    .node = trace_group_node(trace, sample->group),
+                                                    .role = ROLE_DEVICE_MARKER});
+}
+
+/* A TPU's clock drifts from the host's, by seconds at worst. Its ops must stay within their steps,
+ * so they start by its clock only if those do. Their length is always its own. */
+static struct window tpu_time(const struct device *device, const struct sample *sample)
+{
+    if (!sample->has_device_time)
+        return sample->time;
+    return device->uses_own_clock
+               ? sample->device_time
+               : window_at(sample->time.start_ps, window_length_ps(sample->device_time));
+}
+
+static int add_tpu_op(struct trace *trace, struct device *device, const struct arrival *arrival)
+{
+    const struct sample *sample = arrival->sample;
+    struct window time = tpu_time(device, sample);
+    if (sample->role == ROLE_ASYNC_START && ARRAY_ADD(&device->async_starts_ps, time.end_ps))
+        return -1;
+    if (sample->role == ROLE_ASYNC_DONE && device->async_starts_ps.count) {
+        struct window flight = {device->async_starts_ps.items[--device->async_starts_ps.count],
+                                time.start_ps};
+        if (flight.start_ps < flight.end_ps &&
+            trace_add_span(trace, flight, arrival->site, ACTIVITY_IN_FLIGHT, 0))
+            return -1;
+    }
+    return time.start_ps < time.end_ps
+               ? trace_add_span(trace, time, arrival->site, sample->activity, 0)
+               : 0;
+}
+
+static int add_frame(struct trace *trace, struct device *device, const struct arrival *arrival,
+                     struct xchunk *chunk)
+{
+    struct sample sample = *arrival->sample;
+    bool is_module = chunk->line->kind == XLINE_MODULES;
+    if (!device->has_ops)
+        device->uses_own_clock |= sample.has_device_time;
+    node_id source = sample.consumes ? graph_consume(&trace->graph, sample.consumes, NULL) : 0;
+    struct frame frame = {
+        .time = tpu_time(device, &sample),
+        .recorded_time = sample.time,
+        .name = is_module ? name_of(trace, &sample) : compose_title(trace, &sample, chunk),
+        .node = graph_add(&trace->graph, source, 0),
+        .group = sample.group,
+    };
+    if (is_module && device->kind == XPLANE_TPU) {
+        sample.time = frame.time;
+        sample.value = hash_bytes(text_of(frame.name));
+        struct piece *piece = trace_add_piece(
+            trace, &(struct arrival){.sample = &sample, .site = arrival->site, .title = frame.name},
+            frame.node);
+        if (!piece)
+            return -1;
+        piece->tells_run = true;
+        piece->identity = frame.node;
+    }
+    return ARRAY_ADD(is_module ? &device->modules : &device->steps, frame);
+}
+
+static int add_on_device(struct trace *trace, const struct arrival *arrival, struct xchunk *chunk)
+{
+    struct device *device = &trace->devices.items[trace->device];
+    if (chunk->line->kind != XLINE_WORK)
+        return device->kind == XPLANE_GPU ? add_gpu_step(trace, arrival->sample, chunk)
+                                          : add_frame(trace, device, arrival, chunk);
+    device->has_ops = true;
+    device->does_compute |= arrival->sample->activity == ACTIVITY_COMPUTE;
+    return device->kind == XPLANE_GPU ? add_gpu_event(trace, arrival)
+                                      : add_tpu_op(trace, device, arrival);
+}
+
+int trace_commit(struct trace *trace, struct xchunk *chunk)
+{
+    const struct sample *samples = (const struct sample *)chunk->output.data;
+    if (trace->keeps_owners && chunk->line->kind == XLINE_WORK) {
+        struct chunk_key key = chunk_key(chunk);
+        uint64_t *first = dict_put(&trace->chunks, STR_OF(key), NULL);
+        if (!first)
+            return -1;
+        *first = trace->event_count;
+    }
+    for (size_t i = 0; i < chunk->output.size / sizeof *samples; i++) {
+        const struct sample *sample = &samples[i];
+        struct arrival arrival = {.sample = sample,
+                                  .number = trace->event_count + sample->number,
+                                  .site = trace->line_site};
+        if (trace->keeps_names && !(arrival.site = named_site(trace, sample)))
+            return -1;
+        if (sample->role)
+            arrival.title = title_of(trace, sample, chunk);
+        if (trace->device ? add_on_device(trace, &arrival, chunk)
+                          : threads_add(trace->threads, &arrival))
+            return -1;
+    }
+    trace->event_count += chunk->event_count;
+    return memory_check();
+}
+
+static int compare_frames(const void *first, const void *second)
+{
+    const struct frame *a = first, *b = second;
+    return a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
+                                                : COMPARE(a->node, b->node);
+}
+
+/* A TPU numbers its own groups, which mean something only where the host has groups too. */
+static void link_frames(struct trace *trace, frame_list *frames)
+{
+    ARRAY_SORT(frames, compare_frames);
+    ARRAY_EACH (frame, frames)
+        if (frame->group != NO_ID && trace->groups.count)
+            graph_link(&trace->graph, trace_group_node(trace, frame->group), frame->node);
+}
+
+bool windows_hold(const struct window *windows, size_t count, struct window time)
+{
+    size_t low = 0, high = count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(windows[middle].start_ps <= time.start_ps ? &low : &high) = middle;
+    }
+    return count && window_contains(windows[low], time);
+}
+
+int trace_end(struct trace *trace)
+{
+    if (threads_finish(trace->threads))
+        return -1;
+    ARRAY_EACH (device, &trace->devices) {
+        link_frames(trace, &device->steps);
+        link_frames(trace, &device->modules);
+    }
+    ARRAY_EACH (piece, &trace->pieces)
+        if (!piece->device && trace_add_span(trace, piece->time, 0, ACTIVITY_CPU_RUN, piece->node))
+            return -1;
+    return graph_close(&trace->graph);
+}
+
+void trace_clear(struct trace *trace)
+{
+    ARRAY_EACH (device, &trace->devices) {
+        ARRAY_FREE(&device->steps);
+        ARRAY_FREE(&device->modules);
+        ARRAY_FREE(&device->async_starts_ps);
+    }
+    ARRAY_FREE(&trace->devices);
+    ARRAY_FREE(&trace->sites);
+    ARRAY_FREE(&trace->markers);
+    ARRAY_FREE(&trace->calls);
+    ARRAY_FREE(&trace->groups);
+    ARRAY_FREE(&trace->iterations);
+    ARRAY_FREE(&trace->dataset_calls);
+    ARRAY_FREE(&trace->fed_iterations);
+    ARRAY_FREE(&trace->pieces);
+    ARRAY_FREE(&trace->owners);
+    dict_free(&trace->names);
+    dict_free(&trace->programs);
+    dict_free(&trace->chunks);
+    dict_free(&trace->site_numbers);
+    graph_free(&trace->graph);
+    span_sorter_free(&trace->spans);
+    sampler_free(&trace->sampler);
+    threads_free(trace->threads);
+    buffer_free(&trace->text);
+    free(trace->notes);
+    *trace = (struct trace){.keeps_names = trace->keeps_names, .keeps_owners = trace->keeps_owners};
+}
