@@ -91,7 +91,7 @@ static int take_program(void *context, const struct xcapture *capture,
 
 static int read_with_times(struct survey *survey, struct cli *cli)
 {
-    struct op_profile profile = {.ops = op_table(0), .fused = op_table(0)};
+    struct op_profile profile = {.ops = op_table(0)};
     struct collector collector;
     collector_init(&collector, &profile,
                    &(struct collector_options){.choice = OPS_EVERYTHING,

@@ -81,6 +81,26 @@ static int choose_columns(struct xkernels *self, unsigned by)
     return 0;
 }
 
+/* Leaves out the work whose result no column, grouping or order would show. */
+static void spare_work(const struct xkernels *self, struct collector_options *options)
+{
+    const struct view *view = &self->cli.view;
+    const column_set of_self = COLUMN_BIT(KERNEL_SELF) | COLUMN_BIT(KERNEL_SHARE) |
+                               COLUMN_BIT(KERNEL_CAPTURE) | COLUMN_BIT(KERNEL_RUNS);
+    const unsigned recorded =
+        OP_BIT(OP_NAME) | OP_BIT(OP_LAUNCH) | OP_BIT(OP_HOST) | OP_BIT(OP_DEVICE);
+    const column_set of_hlo = op_field_columns(~recorded) | COLUMN_BIT(KERNEL_ELIGIBLE) |
+                              COLUMN_BIT(KERNEL_FLOPS) | COLUMN_BIT(KERNEL_BYTES) |
+                              COLUMN_BIT(KERNEL_BANDWIDTH) | COLUMN_BIT(KERNEL_RUNS);
+    column_set used = view->format == FORMAT_TABLE ? of_self : 0; /* for its last line */
+    for (size_t column = 0; column < KERNEL_COLUMN_COUNT; column++)
+        used |= view_uses(view, column) ? COLUMN_BIT(column) : 0;
+    options->wants_runs = used & COLUMN_BIT(KERNEL_RUNS);
+    options->wants_percentiles = used & (COLUMN_BIT(KERNEL_P99 + 1) - COLUMN_BIT(KERNEL_P50));
+    options->skips_nesting = view->sort_column >= 0 && !(used & of_self);
+    options->skips_hlo = self->by && !(self->by & ~recorded) && !(used & of_hlo);
+}
+
 static int read_side(struct xkernels *self, struct op_input *input)
 {
     const struct cli *cli = &self->cli;
@@ -89,10 +109,9 @@ static int read_side(struct xkernels *self, struct op_input *input)
     input->profile.ops = op_table(keeps_state ? key | OP_IDENTITY | OP_BIT(OP_DEVICE) : key);
     input->keeps_groups = !self->by;
     input->options.choice = self->choice;
-    input->options.wants_runs =
-        cli->baseline_path || cli->format == FORMAT_TABLE || view_uses(&cli->view, KERNEL_RUNS);
-    for (size_t column = KERNEL_P50; column <= KERNEL_P99 && !cli->baseline_path; column++)
-        input->options.wants_percentiles |= view_uses(&cli->view, column);
+    input->options.wants_runs = true;
+    if (!cli->baseline_path)
+        spare_work(self, &input->options);
     if (op_input_read(input, &self->cli, input == &self->baseline))
         return -1;
     for (size_t field = 0; field < OP_FIELD_COUNT && input->saved_columns; field++)

@@ -63,7 +63,7 @@ static int sum_up(struct tree *tree, struct node *node)
         if ((*link)->kind == NODE_DUPLICATES)
             *link = settle_duplicates(tree, *link);
         node->child_count++;
-        if ((*link)->kind != NODE_FUSED && absorb(tree, node, *link))
+        if (absorb(tree, node, *link))
             return -1;
     }
     return 0;
@@ -92,8 +92,8 @@ static int cut_children(struct tree *tree, struct node *node, size_t first)
 static int list_nodes(struct tree *tree, struct node *node)
 {
     size_t first = tree->siblings.count;
-    node->depth = node->parent ? node->parent->depth + 1 : 0;
-    if (ARRAY_ADD(&tree->nodes, node))
+    node->depth = (uint8_t)(node->parent ? node->parent->depth + 1 : 0);
+    if (ARRAY_ADD(&tree->nodes, node) || tree_add_fused(tree, node))
         return -1;
     if (node->depth >= tree->options.max_depth || !node->first_child) {
         node->self_ps = node->time_ps;

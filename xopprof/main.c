@@ -81,9 +81,8 @@ static void prepare_input(struct profile_view *view)
     struct op_input *input = view->input;
     bool shows_fused =
         !cli->baseline_path && (cli->format < FORMAT_CUSTOM || cli->format == FORMAT_OP_PROFILE);
-    unsigned key = (OP_IDENTITY & ~OP_BIT(OP_LAUNCH)) | OP_BIT(OP_SOURCE);
-    input->profile.ops = op_table(key);
-    input->profile.fused = op_table(key);
+    input->profile.ops = op_table((OP_IDENTITY & ~OP_BIT(OP_LAUNCH)) | OP_BIT(OP_SOURCE));
+
     input->options.wants_idle = true;
     input->options.wants_fused =
         shows_fused && (view->options.max_depth > 1 || cli_keeps_state(cli));

@@ -135,11 +135,6 @@ static int describe(struct tree *tree, struct node *node, const struct op *op)
     return node_add_measures(tree, node, op->count, op->costs);
 }
 
-struct places {
-    struct dict originals;    /* the instructions that have duplicates */
-    struct dict instructions; /* of struct node *, for those with fused parts */
-};
-
 static struct str instruction_key(interned key[2], const struct op *op, enum op_field field)
 {
     key[0] = op->fields[OP_PROGRAM];
@@ -147,7 +142,8 @@ static struct str instruction_key(interned key[2], const struct op *op, enum op_
     return (struct str){(const char *)key, 2 * sizeof *key};
 }
 
-static int place_op(struct tree *tree, struct places *places, const struct op *op)
+/* `originals` has the instructions that have duplicates. */
+static int place_op(struct tree *tree, const struct dict *originals, const struct op *op)
 {
     enum grouping by = tree->options.by;
     interned key[2], program = op->fields[OP_PROGRAM];
@@ -159,39 +155,44 @@ static int place_op(struct tree *tree, struct places *places, const struct op *o
     if (node && by == BY_SOURCE)
         node->source = op->fields[OP_SOURCE];
     enum op_field group = op->fields[OP_DUPLICATE_OF] ? OP_DUPLICATE_OF : OP_HLO_OP;
-    if (by <= BY_CATEGORY && dict_find(&places->originals, instruction_key(key, op, group)))
+    if (by <= BY_CATEGORY && dict_find(originals, instruction_key(key, op, group)))
         node = child_of(tree, node, NODE_DUPLICATES, op->fields[group], program);
     node = child_of(tree, node, NODE_OP, label_of(tree, op), program);
-    if (!node || describe(tree, node, op))
-        return -1;
-    struct node **fusion = dict_find(&places->instructions, instruction_key(key, op, OP_HLO_OP));
-    if (fusion && (!*fusion || node->self_ps > (*fusion)->self_ps))
-        *fusion = node;
-    return 0;
+    if (node && op->fields[OP_HLO_OP])
+        node->is_instruction = true;
+    return node ? describe(tree, node, op) : -1;
 }
 
-static int place_ops(struct tree *tree, struct places *places, const struct op_profile *profile)
+static int place_ops(struct tree *tree, struct dict *originals, const struct op_profile *profile)
 {
     interned key[2];
     DICT_EACH (struct op, op, &profile->ops.ops)
         if (op->fields[OP_DUPLICATE_OF] &&
-            !dict_put(&places->originals, instruction_key(key, op, OP_DUPLICATE_OF), NULL))
-            return -1;
-    DICT_EACH (struct op, part, &profile->fused.ops)
-        if (!dict_put(&places->instructions, instruction_key(key, part, OP_HLO_OP), NULL))
+            !dict_put(originals, instruction_key(key, op, OP_DUPLICATE_OF), NULL))
             return -1;
     DICT_EACH (struct op, op, &profile->ops.ops)
         if (!(tree->options.without_copies &&
               copy_kind_of(text_of(op->fields[OP_NAME]), STR(""))) &&
-            place_op(tree, places, op))
+            place_op(tree, originals, op))
             return -1;
-    DICT_EACH (struct op, part, &profile->fused.ops) {
-        struct node **fusion =
-            dict_find(&places->instructions, instruction_key(key, part, OP_HLO_OP));
-        struct node *node =
-            *fusion ? child_of(tree, *fusion, NODE_FUSED, part->fields[OP_NAME], key[0]) : NULL;
-        if (*fusion && (!node || describe(tree, node, part)))
+    return 0;
+}
+
+int tree_add_fused(struct tree *tree, struct node *op)
+{
+    const struct fusion *fusion =
+        op->is_instruction ? fusion_find(tree->fusions, op->program, op->name) : NULL;
+    for (size_t i = 0; fusion && i < fusion->parts.count; i++, op->child_count++) {
+        const struct fused_part *part = &fusion->parts.items[i];
+        struct node *node = tree_new_node(tree, op, NODE_FUSED, part->name);
+        if (!node || node_add_measures(
+                         tree, node, part->count,
+                         &(struct op_costs){part->flops, part->bytes, UNKNOWN, UNKNOWN, UNKNOWN}))
             return -1;
+        node->program = op->program;
+        node->category = part->category;
+        node->op_name = part->op_name;
+        node->source = part->source;
     }
     return 0;
 }
@@ -210,20 +211,20 @@ int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps
                const struct tree_options *options)
 {
     const struct op_totals *totals = &profile->totals;
-    struct places places = {.instructions = DICT(struct node *)};
+    struct dict originals = {0};
     bool has_idle = !options->without_idle && totals->idle_ps != UNKNOWN && !totals->is_from_rows;
     tree->options = *options;
     tree->names = &profile->names;
+    tree->fusions = &profile->fusions;
     tree->index = DICT(struct node);
     tree->whole_ps = has_idle ? totals->elapsed_ps : totals->capture_ps; /* for sorting by share */
     tree->root = tree_new_node(tree, NULL, NODE_ROOT,
                                or_else(tree, NULL, totals->is_from_rows ? "kernels" : "total"));
-    bool broken = !tree->root || place_ops(tree, &places, profile) ||
+    bool broken = !tree->root || place_ops(tree, &originals, profile) ||
                   (has_idle && add_leaf(tree, NODE_IDLE, "IDLE", totals->idle_ps)) ||
                   (left_out_ps && add_leaf(tree, NODE_OTHER, "(other)", left_out_ps)) ||
                   tree_arrange(tree);
-    dict_free(&places.originals);
-    dict_free(&places.instructions);
+    dict_free(&originals);
     if (broken)
         return -1;
     if (left_out_ps)

@@ -31,7 +31,8 @@ struct node {
     struct node *parent, *first_child, *next;
     size_t child_count; /* before any cut */
     enum node_kind kind;
-    unsigned depth;
+    uint8_t depth;
+    bool is_instruction;
 };
 
 struct tree_options {
@@ -54,6 +55,7 @@ struct tree {
     /* private */
     struct tree_options options;
     struct dict *names;
+    const struct dict *fusions;
     struct dict index;
     ARRAY(struct node *) siblings;
     struct buffer text;
@@ -72,7 +74,8 @@ void node_print_path(struct buffer *out, const struct node *node);
 double node_flops_utilization(const struct node *node, struct peaks peaks);
 double node_bandwidth_utilization(const struct node *node, struct peaks peaks);
 
-/* For tree.c: sums, orders, cuts and lists the nodes. */
+/* Between tree.c and arrange.c. Fused instructions are added only to ops that survive the cut. */
+MUST_CHECK int tree_add_fused(struct tree *tree, struct node *op);
 MUST_CHECK int tree_arrange(struct tree *tree);
 struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,
                            interned name);

@@ -102,8 +102,8 @@ HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct st
     struct wire rest = *wire;
     const uint8_t *at = hop_message(&rest, tag);
     if (__builtin_expect(at && at[0] == TAG_METADATA_ID, 1)) {
-        uint64_t id;
-        *after_id = wire_varint_padded(at + 1, &id, rest.at + 1);
+        uint64_t is_long = at[1] >> 7, id = (at[1] & 127U) | ((uint64_t)at[2] << 7 & -is_long);
+        *after_id = id >> 14 ? wire_varint_padded(at + 1, &id, rest.at + 1) : at + 2 + is_long;
         if (*after_id <= rest.at) {
             *message = wire_rest((struct wire){at, rest.at});
             *metadata_id = (int64_t)id;
@@ -188,6 +188,9 @@ HOT int128 xevent_start_ps(const struct xevent *event)
 /* A negative duration, which only a broken clock gives, takes no time. */
 HOT struct window window_at(int128 start_ps, int64_t duration_ps)
 {
+    /* No real capture comes near the limit. */
+    if (__builtin_expect(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61), 1))
+        return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
     int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
     return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
 }

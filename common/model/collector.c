@@ -15,13 +15,13 @@ static const uint64_t descriptive_stats =
 
 enum sample_kind { SAMPLE_NESTED, SAMPLE_ASYNC, SAMPLE_AGGREGATED, SAMPLE_MARKER };
 
-/* In a chunk's output, each is followed by its key, padded to a multiple of 8 bytes. The key is
+/* In a chunk's output, each is followed by its key, padded with zeros to whole words. The key is
  * the metadata's position and the descriptive stats. */
 struct sample {
     struct window time;
     int64_t duration_ps, copied_bytes;
     uint32_t message_offset, message_size;
-    uint32_t key_size;
+    uint32_t key_words;
     enum sample_kind kind;
 };
 
@@ -102,9 +102,10 @@ HOT void sample_event(struct xevent *event, bool is_op, bool takes_thunks, enum 
     sample->copied_bytes = copied_bytes;
     sample->message_offset = (uint32_t)(event->message.data - chunk->bytes.data);
     sample->message_size = (uint32_t)event->message.size;
-    sample->key_size = (uint32_t)(at - key);
+    sample->key_words = (uint32_t)(at - key + 7) / 8;
     memcpy(key, &position, sizeof position);
-    chunk->output.size += sizeof *sample + ((sample->key_size + 7) & ~7U);
+    memset(at, 0, 8);
+    chunk->output.size += sizeof *sample + 8 * sample->key_words;
 }
 
 /* What it needs of the collector is copied, as `commit` keeps writing beside it. */
@@ -147,70 +148,114 @@ static struct xevent event_of(const struct collector *collector, struct xchunk *
         .message = {chunk->bytes.data + sample->message_offset, sample->message_size}});
 }
 
-static struct site *site_of(struct collector *collector, struct xchunk *chunk,
-                            const struct sample *sample)
+static struct site *new_site(struct collector *collector, struct xchunk *chunk,
+                             const struct sample *sample)
 {
-    struct str key = {(const char *)(sample + 1), sample->key_size};
+    size_t key_bytes = 8 * sample->key_words;
+    struct site *site = arena_alloc(&collector->site_arena, 1, sizeof *site + key_bytes);
+    struct xevent event = event_of(collector, chunk, sample);
+    if (!site)
+        return NULL;
+    *site = (struct site){memcpy(site + 1, sample + 1, key_bytes), sample->key_words,
+                          .min_ps = INT64_MAX, .previous = collector->sites};
+    collector->sites = site;
+    return site_identify(collector, &event, site) ? NULL : site;
+}
+
+static struct site **place_of(struct collector *collector, const void *key, size_t key_words)
+{
+    return dict_put(&collector->more_sites, (struct str){key, 8 * key_words}, NULL);
+}
+
+/* Most names have one site, so the table is only for those that turn out to have more. */
+static struct site *find_site(struct collector *collector, struct xchunk *chunk,
+                              const struct sample *sample, struct site *last)
+{
+    if (!last)
+        return new_site(collector, chunk, sample);
+    struct site **place = place_of(collector, sample + 1, sample->key_words);
+    if (!place || *place)
+        return place ? *place : NULL;
+    struct site **last_place = place_of(collector, last->key, last->key_words);
+    if (last_place)
+        *last_place = last;
+    return *place = last_place ? new_site(collector, chunk, sample) : NULL;
+}
+
+HOT struct site *site_of(struct collector *collector, struct xchunk *chunk,
+                         const struct sample *sample)
+{
+    const uint64_t *key = (const uint64_t *)(sample + 1);
     uint32_t position;
-    bool is_new;
-    memcpy(&position, key.data, sizeof position);
-    struct site *site = collector->last_sites[position];
-    if (site && str_equal(*dict_key(site), key))
-        return site;
-    site = collector->last_sites[position] = dict_put(&collector->sites, key, &is_new);
-    if (site && is_new) {
-        struct xevent event = event_of(collector, chunk, sample);
-        if (site_identify(collector, &event, site))
-            return NULL;
+    memcpy(&position, key, sizeof position);
+    struct site *last = collector->last_sites[position];
+    if (last && last->key_words == sample->key_words) {
+        uint64_t difference = 0;
+        for (size_t i = 0; i < sample->key_words; i++)
+            difference |= key[i] ^ last->key[i];
+        if (!difference)
+            return last;
     }
-    return site;
+    return collector->last_sites[position] = find_site(collector, chunk, sample, last);
+}
+
+static void add_to_op(struct site *site, int128 count, int128 total_ps, int128 self_ps,
+                      int64_t min_ps, int64_t max_ps)
+{
+    struct op *op = site->op;
+    op->count += count;
+    op->total_ps += total_ps;
+    op->self_ps += self_ps;
+    op->min_ps = LESSER(op->min_ps, min_ps);
+    op->max_ps = op->max_ps == UNKNOWN || max_ps == UNKNOWN ? UNKNOWN : GREATER(op->max_ps, max_ps);
+    if (site->uses_tensor_core)
+        op->tensor_core_ps += total_ps;
+    if (site->costs)
+        site->costs->executions += count;
+}
+
+static void flush_site(struct site *site)
+{
+    add_to_op(site, site->count, site->total_ps, site->total_ps, site->min_ps, site->max_ps);
+    site->count = site->total_ps = 0;
 }
 
 /* Such an event has totals but no place in time, so nothing nests in it. Returns its count. */
 static int64_t add_aggregated(struct collector *collector, const struct xevent *event,
-                              struct op *op)
+                              int64_t total_ps, struct site *site)
 {
-    int64_t count = GREATER(event->occurrences, 1), total_ps = GREATER(event->duration_ps, 0);
-    int64_t self_ps =
-        xvalue_integer(xstats_find(xevent_stats(event), XSTAT_SELF_DURATION_PS), total_ps);
-    int64_t min_ps = xvalue_integer(xstats_find(xevent_stats(event), XSTAT_MIN_DURATION_PS),
-                                    count > 1 ? UNKNOWN : total_ps);
+    struct xstats stats = xevent_stats(event);
+    int64_t count = GREATER(event->occurrences, 1), one_ps = count > 1 ? UNKNOWN : total_ps;
+    int64_t self_ps = xvalue_integer(xstats_find(stats, XSTAT_SELF_DURATION_PS), total_ps);
+    int64_t min_ps = xvalue_integer(xstats_find(stats, XSTAT_MIN_DURATION_PS), one_ps);
     self_ps = GREATER(LESSER(self_ps, total_ps), 0);
-    op->self_ps += self_ps;
-    op->min_ps = LESSER(op->min_ps, GREATER(min_ps, UNKNOWN));
-    op->max_ps = count > 1 || op->max_ps == UNKNOWN ? UNKNOWN : GREATER(op->max_ps, total_ps);
+    add_to_op(site, count, total_ps, self_ps, GREATER(min_ps, UNKNOWN), one_ps);
     collector->aggregated_ps += self_ps;
     return count;
 }
 
-static int add_sample(struct collector *collector, struct xchunk *chunk,
-                      const struct sample *sample)
+HOT int add_sample(struct collector *collector, struct xchunk *chunk, const struct sample *sample)
 {
     struct site *site = site_of(collector, chunk, sample);
-    struct op *op = site ? site->op : NULL;
     int64_t count = 1, duration_ps = sample->duration_ps;
-    if (!op)
+    if (!site || !site->op)
         return site ? 0 : -1;
     if (sample->kind == SAMPLE_AGGREGATED) {
         struct xevent event = event_of(collector, chunk, sample);
-        event.duration_ps = duration_ps;
-        count = add_aggregated(collector, &event, op);
+        count = add_aggregated(collector, &event, duration_ps, site);
     } else {
-        op->self_ps += duration_ps;
-        op->min_ps = LESSER(op->min_ps, duration_ps);
-        op->max_ps = op->max_ps == UNKNOWN ? UNKNOWN : GREATER(op->max_ps, duration_ps);
+        site->count++;
+        site->total_ps += (uint64_t)duration_ps;
+        site->min_ps = LESSER(site->min_ps, duration_ps);
+        site->max_ps = GREATER(site->max_ps, duration_ps);
+        if (site->total_ps > INT64_MAX)
+            flush_site(site);
     }
-    op->count += count;
-    op->total_ps += duration_ps;
-    if (site->uses_tensor_core)
-        op->tensor_core_ps += duration_ps;
-    if (site->costs)
-        site->costs->executions += count;
-    else if (site->is_copy && op_add_costs(site->table, op,
-                                           op_costs_of(1, UNKNOWN, sample->copied_bytes, UNKNOWN,
-                                                       (struct peaks){0})))
+    if (site->is_copy && !site->costs &&
+        op_add_costs(site->table, site->op,
+                     op_costs_of(1, UNKNOWN, sample->copied_bytes, UNKNOWN, (struct peaks){0})))
         return -1;
-    if (op->histogram && count == 1 && histogram_add(op->histogram, duration_ps))
+    if (site->has_histogram && count == 1 && histogram_add(site->op->histogram, duration_ps))
         return -1;
     return sample->kind == SAMPLE_NESTED && collector->times_ops
                ? timeline_add(collector->timeline, sample->time, site->item)
@@ -263,7 +308,7 @@ static int commit(void *context, struct xchunk *chunk)
                                                                                      chunk);
     for (size_t offset = 0; offset < chunk->output.size;) {
         const struct sample *sample = (const struct sample *)(chunk->output.data + offset);
-        offset += sizeof *sample + ((sample->key_size + 7) & ~7U);
+        offset += sizeof *sample + 8 * sample->key_words;
         if (sample->kind == SAMPLE_MARKER)
             collector->markers++;
         else if (add_sample(collector, chunk, sample))
@@ -328,7 +373,10 @@ static void forget_plane(struct collector *collector)
     free(collector->last_sites);
     collector->is_host_op = NULL;
     collector->last_sites = NULL;
-    dict_free(&collector->sites);
+    collector->sites = NULL;
+    dict_free(&collector->more_sites);
+    dict_free(&collector->launches);
+    arena_free(&collector->site_arena);
 }
 
 static void forget_threads(struct collector *collector)
@@ -365,7 +413,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     forget_plane(collector);
     collector->plane = plane;
     collector->aggregated_ps = 0;
-    collector->reused.nests = plane->kind != XPLANE_GPU;
+    collector->reused.nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
     collector->times_ops = collector->reused.nests || collector->options.wants_idle;
     collector->is_host_op = memory_zeroed(plane->events.count, sizeof *collector->is_host_op);
     collector->last_sites = memory_zeroed(plane->events.count, sizeof *collector->last_sites);
@@ -403,9 +451,12 @@ static int end_plane(void *context, const struct xplane *plane)
     struct collector *collector = context;
     struct peaks peaks = collector->device->peaks;
     bool has_ops = false;
-    DICT_EACH (struct site, site, &collector->sites) {
+    for (struct site *site = collector->sites; site; site = site->previous) {
         const struct site_costs *costs = site->costs;
-        has_ops |= site->op != NULL;
+        if (!site->op)
+            continue;
+        has_ops = true;
+        flush_site(site);
         if (costs && op_add_costs(site->table, site->op,
                                   op_costs_of(costs->executions, costs->flops, costs->bytes,
                                               costs->memory_bytes, peaks)))
@@ -430,7 +481,7 @@ static int end_plane(void *context, const struct xplane *plane)
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
 {
     struct collector *collector = context;
-    if (programs_join(&collector->programs, module))
+    if (!collector->options.skips_hlo && programs_join(&collector->programs, module))
         return -1;
     return collector->options.module
                ? collector->options.module(collector->options.context, capture, module)
@@ -486,7 +537,8 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .profile = profile,
         .programs = {profile, options->wants_fused, options->choice == OPS_COPIES, options->remark,
                      options->context},
-        .sites = DICT(struct site),
+        .more_sites = DICT(struct site *),
+        .launches = DICT(struct known_launch),
 
         .timeline = &collector->reused,
         .threads = DICT(struct timeline),

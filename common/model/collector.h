@@ -16,6 +16,8 @@ enum op_choice {
 struct collector_options {
     enum op_choice choice;
     bool wants_percentiles, wants_runs, wants_idle, wants_fused;
+    bool skips_nesting; /* self times will not be looked at */
+    bool skips_hlo;     /* nor will anything that a module can tell */
 
     /* All optional. `program` is called at a capture's end for each program that has ops or a
      * module there, with its `pending` ops joined; `module` is called before that. */
@@ -25,18 +27,29 @@ struct collector_options {
     int (*program)(void *context, const struct xcapture *capture, const struct program *program);
 };
 
-/* Events with the same name and the same descriptive stats, which are looked into only once. */
+/* Events with the same name and the same descriptive stats, which are looked into only once. They
+ * are added up here, close together, and go to their op at the plane's end. */
 struct site {
+    const uint64_t *key;
+    uint32_t key_words;
+    uint32_t item; /* on the timeline */
+    uint64_t count, total_ps;
+    int64_t min_ps, max_ps;
+    bool uses_tensor_core, is_copy, has_histogram;
     struct op *op; /* NULL if such events are not collected */
     struct op_table *table;
     struct site_costs *costs; /* may be NULL */
-    uint32_t item;            /* on the timeline */
-    bool uses_tensor_core, is_copy;
+    struct site *previous;    /* in the plane */
 };
 
 struct site_costs {
     int128 executions;
     int64_t flops, bytes, memory_bytes; /* of one */
+};
+
+struct known_launch {
+    interned launch;
+    float occupancy_pct;
 };
 
 struct collector {
@@ -62,12 +75,15 @@ struct collector {
     bool looks_for_markers, looks_for_thunks, times_ops;
     bool *is_host_op;         /* for each event metadata */
     struct site **last_sites; /* likewise */
-    struct dict sites;
+    struct site *sites;       /* the latest */
+    struct dict more_sites;   /* of struct site *, for names that have several */
+    struct arena site_arena;
+    struct dict launches; /* of struct known_launch */
     struct dict step_groups;
     int128 aggregated_ps;
 };
 
-/* Pass `&collector_visitor` and the collector to cli_read(). The profile's tables must be set. */
+/* Pass `&collector_visitor` and the collector to cli_read(). The profile's table must be set. */
 extern const struct xvisitor collector_visitor;
 
 void collector_init(struct collector *collector, struct op_profile *profile,

@@ -175,6 +175,6 @@ int op_totals_add(struct op_totals *sum, const struct op_totals *part)
 void op_profile_free(struct op_profile *profile)
 {
     op_table_free(&profile->ops);
-    op_table_free(&profile->fused);
+    fusions_free(&profile->fusions);
     dict_free(&profile->names);
 }

@@ -2,6 +2,7 @@
  * in any order, whether they come from events or from saved reports. */
 #pragma once
 
+#include "common/model/fusion.h"
 #include "common/model/histogram.h"
 #include "common/model/launch.h"
 #include "common/model/peaks.h"
@@ -106,11 +107,11 @@ struct op_totals {
 
 MUST_CHECK int op_totals_add(struct op_totals *sum, const struct op_totals *part);
 
-/* Zero it and set both tables. */
+/* Zero it and set `ops`. */
 struct op_profile {
     struct dict names;
     struct op_table ops;
-    struct op_table fused; /* what is inside fusions: `hlo_op` is the fusion; costs but no time */
+    struct dict fusions; /* see fusion.h */
     struct op_totals totals;
 };
 

@@ -92,20 +92,21 @@ static int128 count_runs(struct pending_op *const *ops, size_t count)
     return most_votes ? commonest : lowest;
 }
 
-static int add_fused(struct programs *programs, const struct pending_op *fusion, int128 executions)
+static int add_fused(struct programs *programs, const struct pending_op *pending, int128 executions)
 {
-    for (size_t i = 0; i < fusion->fused_count; i++) {
-        const struct fused_part *part = &fusion->fused[i];
+    const interned *fields = pending->op.fields;
+    struct fusion *fusion = fusion_put(&programs->profile->fusions, fields[OP_PROGRAM],
+                                       fields[OP_HLO_OP], pending->fused_count);
+    if (!fusion)
+        return -1;
+    bool is_new = !fusion->parts.count;
+    for (const struct fused_instruction *each = pending->fused;
+         each < pending->fused + pending->fused_count; each++) {
         struct op_costs costs =
-            op_costs_of(executions, part->flops, part->bytes, UNKNOWN, (struct peaks){0});
-        struct op op = {.count = executions, .tensor_core_ps = UNKNOWN, .costs = &costs};
-        op.fields[OP_NAME] = part->name;
-        op.fields[OP_OP_NAME] = part->op_name;
-        op.fields[OP_CATEGORY] = part->category;
-        op.fields[OP_SOURCE] = part->source;
-        op.fields[OP_HLO_OP] = fusion->op.fields[OP_HLO_OP];
-        op.fields[OP_PROGRAM] = fusion->op.fields[OP_PROGRAM];
-        if (op_table_merge(&programs->profile->fused, &op))
+            op_costs_of(executions, each->flops, each->bytes, UNKNOWN, (struct peaks){0});
+        struct fused_part part = {each->name, each->category, each->op_name, each->source,
+                                  executions, costs.flops,    costs.bytes};
+        if (fusion_add(fusion, &part, is_new))
             return -1;
     }
     return 0;
@@ -135,7 +136,7 @@ static int finish_op(struct programs *programs, const struct pending_op *pending
     if (!(pending->is_copy && programs->keeps_copy_sizes) &&
         (costs.flops != UNKNOWN || costs.bytes != UNKNOWN))
         op.costs = &costs;
-    if (executions && add_fused(programs, pending, executions))
+    if (executions && pending->fused_count && add_fused(programs, pending, executions))
         return -1;
     return op_table_merge(&programs->profile->ops, &op);
 }

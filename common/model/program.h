@@ -10,7 +10,11 @@ struct device_info {
     bool is_gpu; /* where an op may be several kernels */
 };
 
-struct fused_part;
+/* One instruction of a fusion, with the costs of one execution. */
+struct fused_instruction {
+    interned name, category, op_name, source;
+    int64_t flops, bytes;
+};
 
 struct pending_op {
     struct op op;
@@ -24,7 +28,7 @@ struct pending_op {
     bool may_repeat; /* within one run of the program */
     unsigned input_bits;
     int64_t flops, bytes; /* of one execution, or UNKNOWN */
-    const struct fused_part *fused;
+    const struct fused_instruction *fused;
     size_t fused_count;
 
     /* A kernel that names no program is looked for in every module. */
@@ -73,9 +77,3 @@ MUST_CHECK int programs_join(struct programs *programs, const struct xmodule *mo
 /* Moves all ops to the profile, and leaves the programs to be looked at. */
 MUST_CHECK int programs_finish(struct programs *programs);
 void programs_clear(struct programs *programs);
-
-/* One instruction of a fusion, per execution. */
-struct fused_part {
-    interned name, category, op_name, source;
-    int64_t flops, bytes;
-};

@@ -110,7 +110,7 @@ static int list_fused(struct join *join, const struct hlo_instruction *fusion,
 {
     const struct hlo_computation *body = fusion->callees[0];
     struct dict *names = &join->programs->profile->names;
-    struct fused_part *parts =
+    struct fused_instruction *parts =
         arena_alloc(&join->programs->arena, body->instruction_count, sizeof *parts);
     pending->fused = parts;
     pending->fused_count = 0;
@@ -122,12 +122,12 @@ static int list_fused(struct join *join, const struct hlo_instruction *fusion,
         struct hlo_cost cost = hlo_cost(join->module, instruction);
         if (hlo_describe(join->module, instruction, &about))
             return -1;
-        parts[pending->fused_count++] = (struct fused_part){intern(names, instruction->name),
-                                                            intern(names, about.category),
-                                                            intern(names, about.op_name),
-                                                            intern(names, about.source),
-                                                            cost.flops,
-                                                            cost.bytes};
+        parts[pending->fused_count++] = (struct fused_instruction){intern(names, instruction->name),
+                                                                   intern(names, about.category),
+                                                                   intern(names, about.op_name),
+                                                                   intern(names, about.source),
+                                                                   cost.flops,
+                                                                   cost.bytes};
     }
     return memory_check();
 }

@@ -1,4 +1,6 @@
 /* Works out which op an event is, from its stats and those of its metadata. */
+#include <math.h>
+
 #include "common/model/collector.h"
 #include "common/model/op_name.h"
 
@@ -58,6 +60,22 @@ static bool is_chosen(enum op_choice choice, bool is_kernel, bool is_copy)
     return choice == OPS_EVERYTHING || (choice == OPS_COPIES ? is_copy : is_kernel);
 }
 
+static void set_launch(struct sighting *sighting, struct str details)
+{
+    struct dict *names = &sighting->collector->profile->names;
+    double occupancy_pct;
+    bool is_new;
+    struct known_launch *known = dict_put(&sighting->collector->launches, details, &is_new);
+    if (!known)
+        return;
+    if (is_new) {
+        known->launch = launch_intern(names, launch_parse(names, details, &occupancy_pct));
+        known->occupancy_pct = (float)(round(occupancy_pct * 100) / 100);
+    }
+    sighting->op.fields[OP_LAUNCH] = known->launch;
+    sighting->op.occupancy_pct = known->occupancy_pct;
+}
+
 static bool identify_on_gpu(struct sighting *sighting, struct site *site)
 {
     struct collector *collector = sighting->collector;
@@ -93,12 +111,8 @@ static bool identify_on_gpu(struct sighting *sighting, struct site *site)
     if (sighting->op.tensor_core == ANSWER_YES ||
         tensor_core_suits_equation(stat_text(sighting, XSTAT_EQUATION)))
         sighting->op.tensor_core_eligible = ANSWER_YES;
-    if (details.size) {
-        double occupancy_pct;
-        struct launch launch = launch_parse(&collector->profile->names, details, &occupancy_pct);
-        sighting->op.occupancy_pct = (float)(int)(occupancy_pct * 100 + 0.5) / 100;
-        sighting->op.fields[OP_LAUNCH] = launch_intern(&collector->profile->names, launch);
-    }
+    if (details.size)
+        set_launch(sighting, details);
     return true;
 }
 
@@ -177,7 +191,7 @@ static int place(struct sighting *sighting, struct site *site)
                   ordinal = sighting->own[XSTAT_DEVICE_ORDINAL];
     struct str module = stat_text(sighting, XSTAT_HLO_MODULE);
     bool has_id = xvalue_is_integer(id) || str_to_u64(id.text, &id.bits);
-    if (!has_id && !module.size && !sighting->is_stray) {
+    if (collector->options.skips_hlo || (!has_id && !module.size && !sighting->is_stray)) {
         site->table = &collector->profile->ops;
         site->op = op_table_put(site->table, &sighting->op);
         return site->op ? 0 : -1;
@@ -217,11 +231,12 @@ int site_identify(struct collector *collector, const struct xevent *event, struc
         (collector->options.wants_percentiles && op_add_histogram(site->table, site->op)))
         return -1;
 
+    site->has_histogram = site->op->histogram;
     site->uses_tensor_core = sighting.op.tensor_core == ANSWER_YES;
     if (sighting.op.tensor_core != ANSWER_UNKNOWN)
         site->op->tensor_core_ps = GREATER(site->op->tensor_core_ps, 0);
     if (sighting.costs.flops != UNKNOWN || sighting.costs.bytes != UNKNOWN) {
-        site->costs = arena_alloc(&collector->sites.arena, 1, sizeof *site->costs);
+        site->costs = arena_alloc(&collector->site_arena, 1, sizeof *site->costs);
         if (!site->costs)
             return -1;
         *site->costs = sighting.costs;

@@ -120,6 +120,18 @@ static int take_totals(struct op_input *input, const struct table *table, const 
     return op_totals_add(&input->profile.totals, &totals);
 }
 
+static int take_fused_part(struct op_input *input, const struct op *op,
+                           const struct op_costs *costs)
+{
+    const interned *fields = op->fields;
+    struct fusion *fusion =
+        fusion_put(&input->profile.fusions, fields[OP_PROGRAM], fields[OP_HLO_OP], 1);
+    struct fused_part part = {fields[OP_NAME],   fields[OP_CATEGORY], fields[OP_OP_NAME],
+                              fields[OP_SOURCE], op->count,           costs->flops,
+                              costs->bytes};
+    return fusion ? fusion_add(fusion, &part, false) : -1;
+}
+
 static int take_row(void *context, const struct table *table, const struct cell *cells,
                     column_set present)
 {
@@ -138,7 +150,7 @@ static int take_row(void *context, const struct table *table, const struct cell 
     if (table == &kernel_table)
         return take_saved_row(input, &op, cells, present);
     if (table == &fused_state_table)
-        return op_table_merge(&input->profile.fused, &op);
+        return take_fused_part(input, &op, &costs);
 
     input->has_whole_rows = true;
     op.histogram = input->options.wants_percentiles ? &histogram : NULL;
@@ -249,21 +261,56 @@ static void fill_totals(void *context, size_t row, struct cell *cells, struct ar
     cells[TOTALS_HIGHEST_BYTES] = cell_real(totals->highest_peaks.bytes_per_s);
 }
 
+struct part_place {
+    const struct fusion *fusion;
+    const struct fused_part *part;
+};
+
+static void fill_fused(void *context, size_t row, struct cell *cells, struct arena *scratch)
+{
+    const struct part_place *place = (const struct part_place *)context + row;
+    const struct fused_part *part = place->part;
+    struct op_costs costs = {part->flops, part->bytes, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct op op = {
+        .fields = {[OP_NAME] = part->name,
+                   [OP_OP_NAME] = part->op_name,
+                   [OP_HLO_OP] = place->fusion->hlo_op,
+                   [OP_CATEGORY] = part->category,
+                   [OP_PROGRAM] = place->fusion->program,
+                   [OP_SOURCE] = part->source},
+        .count = part->count,
+        .costs = &costs,
+    };
+    op_fill(&op, NULL, cells, scratch);
+}
+
+static int write_fused(const struct op_profile *profile, struct cli *cli)
+{
+    ARRAY(struct part_place) places = {0};
+    int result = 0;
+    DICT_EACH (struct fusion, fusion, &profile->fusions)
+        for (size_t i = 0; i < fusion->parts.count && !result; i++)
+            result = ARRAY_ADD(&places, (struct part_place){fusion, &fusion->parts.items[i]});
+    if (!result)
+        result = report_write_state(
+            cli, &fused_state_table,
+            &(struct report){.row_count = places.count, places.items, fill_fused});
+    ARRAY_FREE(&places);
+    return result;
+}
+
 int op_input_write_state(struct op_input *input, struct cli *cli)
 {
     struct op_profile *profile = &input->profile;
     struct report ops = {.row_count = profile->ops.ops.values.count, &profile->ops, fill_state};
-    struct report fused = {
-        .row_count = profile->fused.ops.values.count, &profile->fused, fill_state};
     struct report totals = {.row_count = ops.row_count > 0, input, fill_totals};
-    if (!is_for_tree(input))
-        return report_write_state(cli, &kernel_state_table, &ops)
-                   ? -1
-                   : report_write_state(cli, &kernel_totals_table, &totals);
-    if (report_write_state(cli, &tree_state_table, &ops) ||
-        report_write_state(cli, &fused_state_table, &fused))
+    bool is_tree = is_for_tree(input);
+    if (!cli_keeps_state(cli))
+        return 0;
+    if (report_write_state(cli, is_tree ? &tree_state_table : &kernel_state_table, &ops) ||
+        (is_tree && write_fused(profile, cli)))
         return -1;
-    return report_write_state(cli, &tree_totals_table, &totals);
+    return report_write_state(cli, is_tree ? &tree_totals_table : &kernel_totals_table, &totals);
 }
 
 void op_input_free(struct op_input *input)

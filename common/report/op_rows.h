@@ -66,7 +66,7 @@ MUST_CHECK int op_choice_parse(const char *text, enum op_choice *choice);
 /* Reads one side of a report. Set what comes before `collector`; op_input_free() releases the rest.
  */
 struct op_input {
-    struct op_profile profile; /* with its tables set */
+    struct op_profile profile; /* with its table set */
     struct collector_options options;
     bool keeps_groups;            /* rows that --by has grouped keep their own key columns */
     struct row_reader other_rows; /* for xopprof: one more table that the input may have */
