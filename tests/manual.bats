@@ -52,9 +52,10 @@ complete_line() {
 @test "completion offers lists of columns, and values that the programs take" {
     [ "$(complete_line xkernels -c +count,p5)" = +count,p50_ns ]
     [ "$(complete_line xopprof --format = sv)" = svg ]
+    sample gpu
     for program in xkernels xopprof xstep; do
         for value in $(complete_line $program --by ''); do
-            exits 0 "$program --by $value '$FIXTURES/example'"
+            exits 0 "$program --by $value gpu.xplane.pb"
         done
     done
 }
@@ -66,6 +67,7 @@ complete_line() {
         mkdir $directory
         cp "$FIXTURES/example/host0.xplane.pb" $directory
     done
+    mkspace logs/host1.xplane.pb <"$FIXTURES/gpu.txt"
     export PREFIX=$PWD HOME=$PWD MAKEFLAGS=-I$TESTS/../xspace-cat
     for document in "$TESTS"/../README.md "$TESTS"/../man/*.[17]; do
         python3 "$TESTS/examples.py" "$document" >commands

@@ -23,13 +23,24 @@ reports() {
     sample tpu
     files=(logs/run/* tpu.xplane.pb "$FIXTURES"/jax/{mlp,scan,mlp}.xplane.pb.zst)
     for report in 'xkernels -c +p50_ns,p99_ns' 'xkernels --by device,op' 'xkernels --by host' xopprof \
-        'xopprof --by scope' 'xspace-cat --list'; do
+        'xopprof --by scope' 'xspace-cat --list' 'xspace-cat --check'; do
         for file in "${files[@]}"; do
             $report -O pb "$file"
         done >parts.pb
         same "$report ${files[*]}" "$report parts.pb"
         same "$report ${files[*]}" "$report -O pb parts.pb | $report"
     done
+}
+
+@test "xhlo's reports merge exactly too" {
+    files=("$FIXTURES"/jax/{scan,scan}.xplane.pb.zst)
+    for report in xhlo 'xhlo --module scan --instructions' 'xhlo --module scan --memory'; do
+        for file in "${files[@]}"; do
+            $report -O pb "$file"
+        done >parts.pb
+        same "$report ${files[*]}" "$report -O pb parts.pb | $report"
+    done
+    exits 1 "xhlo -O pb ${files[0]} | xhlo --module scan --instructions" 'write it with --instructions'
 }
 
 @test "GNU parallel over 256 hosts" {

@@ -77,6 +77,7 @@ struct entry *catalog_add(struct catalog *catalog, struct str host, const struct
 
     *entry = (struct entry){.program_id = module->program_id,
                             .size_bytes = bytes.size,
+                            .hash = key[2],
                             .host = arena_copy(&catalog->entries.arena, host)};
     entry->is_damaged = hlo_outline(bytes, &entry->outline);
     if (name_entry(catalog, entry, module->name))

@@ -9,7 +9,7 @@
 enum match { MATCH_NONE, MATCH_PART, MATCH_JIT_NAME, MATCH_NAME, MATCH_ID, MATCH_LABEL };
 
 struct entry {
-    uint64_t program_id, size_bytes;
+    uint64_t program_id, size_bytes, hash; /* its key */
     struct str label; /* module(id), then #2 or #3 if other bytes already have that label */
     struct str name;  /* the module's own */
     struct str host;  /* the first that has it */

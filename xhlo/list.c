@@ -60,6 +60,12 @@ int list_choose(struct cli *cli, bool shows_files)
     return cli_choose(cli, &module_table, shows_files ? COLUMN_BIT(PATH) : 0, 0);
 }
 
+bool list_shows_times(const struct cli *cli)
+{
+    return view_uses(&cli->view, RUNS) || view_uses(&cli->view, TIME) ||
+           view_uses(&cli->view, SHARE);
+}
+
 int list_write(struct cli *cli, const entry_list *entries)
 {
     struct rows all = {entries, 0};

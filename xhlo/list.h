@@ -10,3 +10,4 @@ extern const struct table module_table;
 MUST_CHECK int list_choose(struct cli *cli, bool shows_files);
 
 MUST_CHECK int list_write(struct cli *cli, const entry_list *entries);
+bool list_shows_times(const struct cli *cli);

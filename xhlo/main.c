@@ -5,7 +5,7 @@
 #include "xhlo/graph.h"
 #include "xhlo/instructions.h"
 #include "xhlo/list.h"
-#include "xhlo/survey.h"
+#include "xhlo/state.h"
 #include "xhlo/text.h"
 
 enum { DEFAULT_RADIUS = 3 };
@@ -165,8 +165,11 @@ static int run(struct xhlo *xhlo)
     bool needs_one =
         !lists_modules(xhlo) || (xhlo->action == KEY_EXTRACT && survey->catalog.wanted);
     survey->catalog.keeps_proto = needs_one;
-    survey->needs_times = xhlo->action != KEY_TEXT && xhlo->action != KEY_MEMORY;
-    if (survey_read(survey, &xhlo->cli))
+    survey->needs_times = lists_modules(xhlo)
+                              ? list_shows_times(&xhlo->cli)
+                              : cli_keeps_state(&xhlo->cli) ||
+                                    (xhlo->action != KEY_TEXT && xhlo->action != KEY_MEMORY);
+    if (survey_read(survey, &xhlo->cli) || state_write(survey, &xhlo->cli))
         return -1;
     if (!survey->catalog.wanted || !survey->catalog.chosen)
         survey_name_missing(survey, &xhlo->cli);
@@ -185,7 +188,7 @@ static int run(struct xhlo *xhlo)
 
 int main(int argc, char **argv)
 {
-    static struct xhlo xhlo;
+    struct xhlo xhlo = {0};
     int result =
         cli_parse(&xhlo.cli, &program, &xhlo, argc, argv) || open_outputs(&xhlo) || run(&xhlo);
     survey_free(&xhlo.survey);

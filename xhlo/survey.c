@@ -2,7 +2,7 @@
 
 #include "common/model/collector.h"
 #include "common/report/read.h"
-#include "xhlo/subject.h"
+#include "xhlo/state.h"
 
 /* Where an id was last seen with a module. */
 struct placement {
@@ -15,6 +15,18 @@ static int extract(struct survey *survey, struct entry *entry, struct str proto)
     entry->file =
         str_from(extract_module(&survey->extractor, entry->name, entry->program_id, proto));
     return entry->file.data ? 0 : -1;
+}
+
+static int pass_on(struct survey *survey, const struct xcapture *capture,
+                   const struct xmodule *module, struct str proto)
+{
+    struct xmodule loaded = {module->program_id, module->name, extent_of(proto)};
+    interned host = intern(&survey->names, capture->host);
+    if (host != survey->streamed_host &&
+        stream_writer.capture_begin(&survey->stream, &(struct xcapture){.host = capture->host}))
+        return -1;
+    survey->streamed_host = host;
+    return stream_writer.module(&survey->stream, capture, &loaded);
 }
 
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
@@ -30,6 +42,8 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     *placement = (struct placement){entry, intern(&survey->names, capture->host)};
     if (proto.data && entry == survey->catalog.chosen)
         dict_free(&survey->timings); /* they were a worse match's */
+    if (proto.data && survey->stream.sink && pass_on(survey, capture, module, proto))
+        return -1;
     bool extracts_all = survey->extractor.directory && !survey->catalog.wanted;
     return proto.data && extracts_all ? extract(survey, entry, proto) : 0;
 }
@@ -39,24 +53,32 @@ static int64_t each(int128 total, int128 count)
     return total < 0 || total / count > INT64_MAX ? HLO_UNKNOWN : (int64_t)(total / count);
 }
 
+int survey_add_timing(struct survey *survey, struct str instruction, const struct timing *more)
+{
+    bool is_new;
+    struct timing *timing = dict_put(&survey->timings, instruction, &is_new);
+    if (!timing)
+        return -1;
+    timing->category = more->category;
+    if (is_new || more->recorded.flops != HLO_UNKNOWN || more->recorded.bytes != HLO_UNKNOWN)
+        timing->recorded = more->recorded;
+    return add_all(&timing->self_ps, more->self_ps) || add_all(&timing->total_ps, more->total_ps) ||
+                   add_all(&timing->count, more->count)
+               ? -1
+               : 0;
+}
+
 static int add_timings(struct survey *survey, const struct program *program)
 {
     DICT_EACH (struct pending_op, pending, &program->pending.ops) {
-        if (!pending->instruction)
-            continue;
-        bool is_new;
-        struct timing *timing = dict_put(&survey->timings, *pending->instruction, &is_new);
-        if (!timing)
+        const struct op *op = &pending->op;
+        struct timing timing = {op->self_ps, op->total_ps, pending->executions, never_ran.recorded,
+                                intern(&survey->names, text_of(op->fields[OP_CATEGORY]))};
+        if (op->costs && !pending->device->is_gpu && op->count > 0)
+            timing.recorded = (struct hlo_cost){each(op->costs->flops, op->count),
+                                                each(op->costs->bytes, op->count)};
+        if (pending->instruction && survey_add_timing(survey, *pending->instruction, &timing))
             return -1;
-        if (is_new)
-            *timing = never_ran;
-        timing->self_ps += pending->op.self_ps;
-        timing->total_ps += pending->op.total_ps;
-        timing->count += pending->executions;
-        timing->category = intern(&survey->names, text_of(pending->op.fields[OP_CATEGORY]));
-        if (pending->op.costs && !pending->device->is_gpu && pending->op.count > 0)
-            timing->recorded = (struct hlo_cost){each(pending->op.costs->flops, pending->op.count),
-                                                 each(pending->op.costs->bytes, pending->op.count)};
     }
     return 0;
 }
@@ -89,7 +111,7 @@ static int take_program(void *context, const struct xcapture *capture,
                : 0;
 }
 
-static int read_with_times(struct survey *survey, struct cli *cli)
+static int read_with_times(struct survey *survey, struct cli *cli, const struct row_reader *rows)
 {
     struct op_profile profile = {.ops = op_table(0)};
     struct collector collector;
@@ -98,7 +120,8 @@ static int read_with_times(struct survey *survey, struct cli *cli)
                                                .context = survey,
                                                .module = take_module,
                                                .program = take_program});
-    int result = cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &collector, NULL}});
+    int result =
+        cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &collector, NULL}, rows});
     collector_free(&collector);
     op_profile_free(&profile);
     return result;
@@ -115,12 +138,14 @@ int survey_read(struct survey *survey, struct cli *cli)
 {
     static const struct xvisitor modules_only = {.wants_plane = wants_no_plane,
                                                  .module = take_module};
+    struct row_reader rows = state_reader(survey);
+    survey->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
     catalog_init(&survey->catalog);
     survey->timings = DICT(struct timing);
     survey->placements = DICT(struct placement);
     return survey->needs_times
-               ? read_with_times(survey, cli)
-               : cli_read(cli, &(struct reading){.outlet = {&modules_only, survey, NULL}});
+               ? read_with_times(survey, cli, &rows)
+               : cli_read(cli, &(struct reading){.outlet = {&modules_only, survey, NULL}, &rows});
 }
 
 int survey_extract_chosen(struct survey *survey)

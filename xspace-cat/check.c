@@ -14,9 +14,9 @@ enum { EARLY_STOP_PCT = 20, UNATTRIBUTED_WARNING_PCT = 10 };
 
 /* clang-format off */
 static const struct column columns[COLUMN_TOTAL] = {
-    [SEVERITY] = {"severity", COLUMN_TEXT, COLUMN_DEFAULT, 1, "SEVERITY", "serious, warning or note"},
+    [SEVERITY] = {"severity", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_ESSENTIAL, 1, "SEVERITY", "serious, warning or note"},
     [CHECK] = {"check", COLUMN_TEXT, COLUMN_DEFAULT, 1, "CHECK", "which test found it"},
-    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT, 1, "HOST", "the machine"},
+    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_HOST, 1, "HOST", "the machine"},
     [SUBJECT] = {"subject", COLUMN_TEXT, COLUMN_DEFAULT, 1, "SUBJECT", "the device or program, if it is about one"},
     [FINDING] = {"finding", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_PROSE, 1, "FINDING", "what is wrong"},
     [REMEDY] = {"remedy", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_PROSE, 1, "REMEDY", "what to do about it"},
@@ -48,8 +48,7 @@ static const struct test
 
 struct finding {
     enum severity severity;
-    const struct test *test;
-    interned host, subject, text;
+    interned texts[COLUMN_TOTAL];
 };
 
 struct activity {
@@ -75,10 +74,20 @@ struct check {
     interned host;
     ARRAY(struct device) devices;
     struct activity host_activity, *activity;
-    bool collects_plane;
+    bool in_capture, collects_plane;
 };
 
 static const struct activity no_activity = {0, {INT64_MAX, INT64_MIN}, INT64_MIN};
+
+static const char *const severities[] = {"note", "warning", "serious"};
+
+static int add_finding(struct check *check, enum severity severity, const struct str *texts)
+{
+    struct finding finding = {.severity = severity};
+    for (size_t i = 0; i < COLUMN_TOTAL; i++)
+        finding.texts[i] = intern(&check->names, texts[i]);
+    return ARRAY_ADD(&check->findings, finding);
+}
 
 PRINTF_LIKE(5)
 static int report(struct check *check, enum severity severity, const struct test *test,
@@ -89,9 +98,27 @@ static int report(struct check *check, enum severity severity, const struct test
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    return ARRAY_ADD(&check->findings,
-                     (struct finding){severity, test, check->host, intern(&check->names, subject),
-                                      intern(&check->names, str_from(text))});
+    const struct str texts[COLUMN_TOTAL] = {str_from(severities[severity]),
+                                            str_from(test->name),
+                                            text_of(check->host),
+                                            subject,
+                                            str_from(text),
+                                            str_from(test->remedy)};
+    return add_finding(check, severity, texts);
+}
+
+static int take_row(void *context, const struct table *table, const struct cell *cells,
+                    column_set present)
+{
+    struct str texts[COLUMN_TOTAL];
+    (void)table;
+    (void)present;
+    for (size_t i = 0; i < COLUMN_TOTAL; i++)
+        texts[i] = cell_to_text(&cells[i]);
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_SERIOUS; severity++)
+        if (str_is_nocase(texts[SEVERITY], severities[severity]))
+            return add_finding(context, severity, texts);
+    return fail("'%.*s' is not a severity", STR_ARG(texts[SEVERITY]));
 }
 
 static int take_notice(void *context, const struct xnotice *notice)
@@ -100,7 +127,7 @@ static int take_notice(void *context, const struct xnotice *notice)
                                          "overflow", "truncated", NULL};
     struct check *check = context;
     bool is_loss = str_contains_any(notice->text, losses);
-    if (!str_equal(notice->host, text_of(check->host)))
+    if (!check->in_capture)
         return 0;
     return report(check, is_loss || notice->is_error ? SEVERITY_SERIOUS : SEVERITY_WARNING,
                   is_loss            ? &dropped_events
@@ -113,6 +140,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct check *check = context;
     check->capture_count++;
+    check->in_capture = true;
     check->host = intern(&check->names, capture->host);
     check->devices.count = 0;
     check->host_activity = no_activity;
@@ -276,6 +304,7 @@ static int end_capture(void *context, const struct xcapture *capture)
 {
     struct check *check = context;
     double all_ps = 0, unattributed_ps = 0;
+    check->in_capture = false;
     if (check_devices(check) || collector_visitor.capture_end(context, capture))
         return -1;
     DICT_EACH (struct op, op, &check->profile.ops.ops) {
@@ -292,15 +321,10 @@ static int end_capture(void *context, const struct xcapture *capture)
 
 static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
 {
-    static const char *const severities[] = {"note", "warning", "serious"};
     const struct finding *finding = &((const struct check *)context)->findings.items[row];
     (void)scratch;
-    cells[SEVERITY] = cell_text(str_from(severities[finding->severity]));
-    cells[CHECK] = cell_text(str_from(finding->test->name));
-    cells[HOST] = cell_text(text_of(finding->host));
-    cells[SUBJECT] = cell_text(text_of(finding->subject));
-    cells[FINDING] = cell_text(text_of(finding->text));
-    cells[REMEDY] = cell_text(str_from(finding->test->remedy));
+    for (size_t i = 0; i < COLUMN_TOTAL; i++)
+        cells[i] = cell_text(text_of(finding->texts[i]));
 }
 
 static int128 weigh(void *context, size_t row)
@@ -325,19 +349,23 @@ static int run_check(struct check *check, struct cli *cli, const struct xfilter 
                                      .plane_end = end_plane,
                                      .module = collector_visitor.module,
                                      .capture_end = end_capture};
+    struct row_reader saved = {(const struct table *const[]){&finding_table, NULL}, false, check,
+                               take_row};
     size_t serious = 0;
     if (cli_choose(cli, &finding_table, 0, 0) ||
         cli_read(cli, &(struct reading){.outlet = {&visitor, check, filter},
+                                        .rows = filter ? NULL : &saved,
                                         .notice = take_notice,
                                         .hides_notices = true}))
         return -1;
     struct report rows = {check->findings.count, check, fill, weigh, .style = style};
-    rows.note_below = rows.row_count || !check->capture_count ? STR("") : STR("nothing is wrong");
+    bool has_input = check->capture_count || !filter;
+    rows.note_below = rows.row_count || !has_input ? STR("") : STR("nothing is wrong");
     if (report_write(cli, &rows))
         return -1;
     ARRAY_EACH (finding, &check->findings)
         serious += finding->severity == SEVERITY_SERIOUS;
-    if (!check->capture_count)
+    if (!has_input)
         return fail_no_events(filter);
     return serious ? fail_with(STATUS_GATE, "%zu serious %s: reports on this input would mislead",
                                serious, serious > 1 ? "findings" : "finding")

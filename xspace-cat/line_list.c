@@ -1,16 +1,17 @@
 /* --list: a row for each line. */
+#include "common/model/op.h"
 #include "xspace-cat/outputs.h"
 
 enum { EVENTS, TOTAL, START, END, LINE_ID, HOST, PLANE, LINE, COLUMN_TOTAL };
 
 /* clang-format off */
 static const struct column columns[COLUMN_TOTAL] = {
-    [EVENTS] = {"events", COLUMN_COUNT, COLUMN_DEFAULT, 1, "EVENTS", "how many the line has"},
+    [EVENTS] = {"events", COLUMN_COUNT, COLUMN_DEFAULT | COLUMN_ESSENTIAL, 1, "EVENTS", "how many the line has"},
     [TOTAL] = {"total_ns", COLUMN_TIME, COLUMN_DEFAULT, 1, "TOTAL", "their durations added up, nested ones too"},
     [START] = {"start_ns", COLUMN_INSTANT, 0, 0, "START", "the first start"},
     [END] = {"end_ns", COLUMN_INSTANT, 0, 0, "END", "the last end"},
     [LINE_ID] = {"line_id", COLUMN_NUMBER, 0, 0, "LINE ID", "the thread's or stream's id"},
-    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT, 1, "HOST", "the machine"},
+    [HOST] = {"host", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_HOST, 1, "HOST", "the machine"},
     [PLANE] = {"plane", COLUMN_TEXT, COLUMN_DEFAULT, 1, "PLANE", "the device, or /host:CPU"},
     [LINE] = {"line", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_MAIN, 1, "LINE", "the thread or stream"},
 };
@@ -49,17 +50,40 @@ static void add_sums(struct line_sums *sums, struct line_sums more)
     sums->time.end_ps = GREATER(sums->time.end_ps, more.time.end_ps);
 }
 
-static int begin_line(void *context, const struct xline *line)
+static int find_line(struct line_list *list, struct str host, struct str plane, struct str name,
+                     int64_t id)
 {
-    struct line_list *list = context;
-    struct line_key key = {intern(&list->names, line->plane->capture->host),
-                           intern(&list->names, line->plane->name),
-                           intern(&list->names, line->display_name), line->id};
+    struct line_key key = {intern(&list->names, host), intern(&list->names, plane),
+                           intern(&list->names, name), id};
     bool is_new;
     list->line = dict_put(&list->lines, STR_OF(key), &is_new);
     if (list->line && is_new)
         *list->line = (struct listed_line){key, no_events};
     return list->line ? 0 : -1;
+}
+
+static int begin_line(void *list, const struct xline *line)
+{
+    return find_line(list, line->plane->capture->host, line->plane->name, line->display_name,
+                     line->id);
+}
+
+static int take_row(void *context, const struct table *table, const struct cell *cells,
+                    column_set present)
+{
+    struct line_list *list = context;
+    (void)table;
+    if (present != COLUMN_BIT(COLUMN_TOTAL) - 1)
+        return fail("only lists that have all columns can be merged; write them with -O pb");
+    if (find_line(list, cell_to_text(&cells[HOST]), cell_to_text(&cells[PLANE]),
+                  cell_to_text(&cells[LINE]), (int64_t)cell_to_integer(&cells[LINE_ID], 0)))
+        return -1;
+    struct window time = {(int64_t)cell_to_integer(&cells[START], INT64_MAX),
+                          (int64_t)cell_to_integer(&cells[END], INT64_MIN)};
+    add_sums(&list->line->sums, (struct line_sums){cell_to_integer(&cells[TOTAL], 0),
+                                                   (uint64_t)cells[EVENTS].integer, time});
+    return check_sum(list->line->sums.total_ps < 0 ? -list->line->sums.total_ps
+                                                   : list->line->sums.total_ps);
 }
 
 static int decode(void *context, struct xchunk *chunk)
@@ -111,9 +135,12 @@ int write_line_list(struct cli *cli, const struct xfilter *filter)
     static const struct xvisitor visitor = {
         .line_begin = begin_line, .decode = decode, .commit = commit};
     struct line_list list = {.lines = DICT(struct listed_line)};
+    struct row_reader rows = {(const struct table *const[]){&line_table, NULL}, false, &list,
+                              take_row};
     int result = -1;
     if (!cli_choose(cli, &line_table, 0, 0) &&
-        !cli_read(cli, &(struct reading){.outlet = {&visitor, &list, filter}})) {
+        !cli_read(cli,
+                  &(struct reading){.outlet = {&visitor, &list, filter}, filter ? NULL : &rows})) {
         struct report report = {list.lines.values.count, &list, fill,
                                 .compare = cli->sort ? compare_names : NULL};
         if (!report_write(cli, &report))

@@ -188,7 +188,7 @@ static int run(struct xstep *self)
 
 int main(int argc, char **argv)
 {
-    static struct xstep self;
+    struct xstep self = {0};
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     analysis_free(&self.input);
     analysis_free(&self.baseline);

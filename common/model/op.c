@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static int check_sum(int128 sum)
+int check_sum(int128 sum)
 {
     return sum < SUM_LIMIT ? 0 : fail("a sum passes the limit of 2^110");
 }

@@ -84,6 +84,8 @@ static inline const struct launch *op_launch(const struct op *op)
 /* Saved rows may hold any number. Sums stop here, far from where they could wrap. */
 #define SUM_LIMIT ((int128)1 << 110)
 
+MUST_CHECK int check_sum(int128 sum);
+
 /* Adds to a sum of the known parts, or to one that any unknown part makes unknown. */
 MUST_CHECK int add_known(int128 *sum, int128 part);
 MUST_CHECK int add_all(int128 *sum, int128 part);

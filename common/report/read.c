@@ -214,7 +214,7 @@ static int take_text_row(void *context, const struct table *table, const struct 
 static int take_text(void *context, struct source *source)
 {
     struct intake *intake = context;
-    if (!intake->reading->rows)
+    if (!intake->reading->rows || intake->reading->rows->tables[0]->is_state)
         return fail("this is text, but %s reads only captures and record streams here; give it a "
                     "*.xplane.pb file",
                     intake->cli->program->name);

@@ -5,7 +5,8 @@
 #include "common/report/cli.h"
 
 struct row_reader {
-    /* The tables that it takes, ending with NULL. Text may be any that is not state. */
+    /* The tables that it takes, ending with NULL. Text may be any that is not state, and
+     * is refused if the first is. */
     const struct table *const *tables;
     bool takes_headerless; /* text without a header has the first table's default columns */
     void *context;

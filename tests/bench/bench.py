@@ -66,8 +66,12 @@ class Bench:
             runs.append(self.run(command, path, threads))
         return Result(statistics.median(r.seconds for r in runs), max(r.mebibytes for r in runs))
 
-    def report(self, shape: str, size_mb: int, command: str, path: Path, threads: int = 2) -> Result:
-        result = self.results[shape, size_mb, command, threads] = self.measure(command, path, threads)
+    def report(
+        self, shape: str, size_mb: int, command: str, path: Path, threads: int = 2
+    ) -> Result:
+        result = self.results[shape, size_mb, command, threads] = self.measure(
+            command, path, threads
+        )
         shown = command.replace("$J", str(threads))
         print(f"{result.seconds * 1e3:.1f}\t{result.mebibytes:.0f}\t{shape}\t{size_mb}\t{shown}")
         return result
@@ -78,16 +82,22 @@ class Bench:
         subprocess.run(["bash", "-c", f'{piped} | zstd -qf -o "$2"', "-", path, packed], check=True)
         pipeline = self.report(shape, size_mb, PIPELINE, path)
         if size_mb == 1:
-            self.cases["ms for 1 MB through the pipeline, at most 10"].append((pipeline.seconds * 1e3, shape))
+            self.cases["ms for 1 MB through the pipeline, at most 10"].append(
+                (pipeline.seconds * 1e3, shape)
+            )
         for program in PROGRAMS:
             command, case = f'{program} -j$J "$1"', f"{program}, {shape}, {size_mb} MB"
             one, two = (self.report(shape, size_mb, command, path, threads) for threads in (1, 2))
             self.report(shape, size_mb, f"{piped} | {program} -j$J", path)
             self.report(shape, size_mb, f'{program} -j$J "$1" # zstd', packed)
             if size_mb >= 1000:
-                self.cases["times faster on 2 threads, at least 1.7"].append((one.seconds / two.seconds, case))
+                self.cases["times faster on 2 threads, at least 1.7"].append(
+                    (one.seconds / two.seconds, case)
+                )
             if tenth := self.results.get((shape, size_mb // 10, command, 2)):
-                self.cases["times the time for 10 times the input, at most 12"].append((two.seconds / tenth.seconds, case))
+                self.cases["times the time for 10 times the input, at most 12"].append(
+                    (two.seconds / tenth.seconds, case)
+                )
         for view in VIEWS if shape == "gpu" else []:
             self.report(shape, size_mb, f'{view} -j$J "$1"', path)
 
@@ -107,35 +117,47 @@ class Bench:
             except (LookupError, ValueError, TypeError):
                 agree = False
             if not agree:
-                print(f"\t\t{shape}\t{size_mb}\t{peer} {question.theirs}: no answer, or another one")
+                print(
+                    f"\t\t{shape}\t{size_mb}\t{peer} {question.theirs}: no answer, or another one"
+                )
                 continue
             ours = self.report(shape, size_mb, question.ours, path)
             other = self.measure(theirs, path)
             other = Result(min(other.seconds, first_s), other.mebibytes)
             faster, smaller = other.seconds / ours.seconds, other.mebibytes / ours.mebibytes
-            print(f"{other.seconds * 1e3:.1f}\t{other.mebibytes:.0f}\t{shape}\t{size_mb}\t{peer} {question.theirs}: {faster:.1f} times the time, {smaller:.1f} times the memory")
-            self.cases[f"times faster than {peer}, at least {4 if peer == 'xprof-rs' else 30}"].append((faster, case))
+            print(
+                f"{other.seconds * 1e3:.1f}\t{other.mebibytes:.0f}\t{shape}\t{size_mb}\t{peer} {question.theirs}: {faster:.1f} times the time, {smaller:.1f} times the memory"
+            )
+            self.cases[
+                f"times faster than {peer}, at least {4 if peer == 'xprof-rs' else 30}"
+            ].append((faster, case))
             if peer == "xprof-rs":
                 self.cases["times less memory than xprof-rs, at least 10"].append((smaller, case))
 
     def summarize(self) -> None:
         for target, cases in self.cases.items():
             bound, sign = float(target.split()[-1]), 1 if "at least" in target else -1
-            missed = sorted((c for c in cases if sign * c[0] < sign * bound), key=lambda c: sign * c[0])
+            missed = sorted(
+                (c for c in cases if sign * c[0] < sign * bound), key=lambda c: sign * c[0]
+            )
             median = statistics.median(value for value, _ in cases)
-            print(f"\n{target}: median {median:.1f}, met in {len(cases) - len(missed)} of {len(cases)}")
+            print(
+                f"\n{target}: median {median:.1f}, met in {len(cases) - len(missed)} of {len(cases)}"
+            )
             for value, case in missed:
                 print(f"  {value:.1f}\t{case}")
 
 
 def output(command: str, path: Path) -> str:
-    return subprocess.run(["bash", "-c", command, "-", path], capture_output=True, text=True, check=False).stdout
+    return subprocess.run(
+        ["bash", "-c", command, "-", path], capture_output=True, text=True, check=False
+    ).stdout
 
 
 def record(shape: str, size_mb: int, python: str, folder: Path) -> Path | None:
     script, more, step_bytes = {
-        "jax": (HERE.parent / "fixtures/example/train.py", ["8"], 55_000),
-        "tensorflow": (HERE / "record_tensorflow.py", [], 22_000),
+        "jax": (HERE.parent / "fixtures/example/train.py", ["8"], 51_000),
+        "tensorflow": (HERE / "record_tensorflow.py", [], 12_500),
     }[shape]
     steps = str(size_mb * 10**6 // step_bytes)
     if size_mb <= LONGEST_RECORDING_MB:
@@ -169,7 +191,11 @@ def main() -> None:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 python = vars(args).get(shape)
-                path = record(shape, size_mb, python, folder) if python else generate(shape, size_mb, folder)
+                path = (
+                    record(shape, size_mb, python, folder)
+                    if python
+                    else generate(shape, size_mb, folder)
+                )
                 if not path or (shape == "hosts" and size_mb == 1):
                     continue
                 os.sync()
