@@ -36,7 +36,9 @@ reads() {
     reads "echo 'Title,,,'; sed 's/\$/,,/'; echo ,,,," rows.csv
     reads "sed -E 's/[0-9]+,[0-9]+,[0-9]+/\"&\"/g'" rows.tsv
     reads "echo 'sep=;'; tr '\t' ';'" rows.tsv
-    reads "tr '\t.' ';,'" rows.tsv
+    reads "tr '\t.' ';,' | sed '2s/^6000/6.000/'" rows.tsv
+    reads 'tr . ,' rows.tsv
+    reads "sed '2s/^6000/6,000/'" rows.tsv
     reads "sed '1s/\$/\tnote/; 2,\$s/\$/\tchecked/'" rows.tsv
 }
 
@@ -64,8 +66,9 @@ reads() {
     exits 1 'paste rows.tsv rows.tsv | xkernels' 'line 1: .*self_ns twice'
     exits 1 'head -c -20 rows.tsv | xkernels' 'line 4: the row has 16 columns'
     exits 1 "sed '2s/^6000/6.00E+03/' rows.csv | xkernels" 'line 2: .*lost digits'
-    exits 1 "sed '2s/^6000/6,000/' rows.tsv | xkernels" 'line 2: .*not a plain number'
-    exits 1 "tr '\t.' ';,' <rows.tsv | sed '2s/^6000/6.000/' | xkernels" 'decimal comma'
+    exits 1 "cut -f1,8 rows.tsv | sed '2s/^6000/6,000/' | xkernels" 'line 2: .*decimals or thousands'
+    exits 1 "cut -f1,8 rows.tsv | sed 's/\t/;/; 2s/^6000/6.000/' | xkernels" 'line 2: .*decimals or thousands'
+    exits 1 "sed '3s/[.]/,/' rows.tsv | xkernels" 'line 3: .*another decimal mark than line 2'
     exits 1 "sed '3s/^/-/' rows.tsv | xkernels" 'line 3: .*negative'
     exits 1 "sed '2a --' rows.tsv | xkernels" 'line 3 is neither'
     exits 1 "sed '3s/relu/\"relu/' rows.csv | xkernels" 'line 3: a quote'

@@ -38,7 +38,7 @@ static int absorb(struct tree *tree, struct node *sum, const struct node *part)
 static struct node *settle_duplicates(struct tree *tree, struct node *group)
 {
     struct node *slowest = group->first_child;
-    if (group->child_count == 1) {
+    if (!slowest->next) {
         slowest->parent = group->parent;
         slowest->next = group->next;
         return slowest;

@@ -51,7 +51,7 @@ static inline void buffer_add(struct buffer *buffer, struct str text)
 {
     char *at = text.size ? buffer_reserve(buffer, text.size) : NULL;
     if (at) {
-        copy_short(at, text.data, text.size);
+        copy_short(at, str_data(text), text.size);
         buffer->size += text.size;
     }
 }

@@ -26,7 +26,7 @@ void sink_handle_signals(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if (!sigaction(fatal[i], NULL, &old) && old.sa_handler != SIG_IGN)
+        if (!sigaction(fatal[i], NULL, &old) && old.sa_handler == SIG_DFL)
             sigaction(fatal[i], &action, NULL);
 }
 

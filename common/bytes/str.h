@@ -29,9 +29,17 @@ static inline struct str str_from(const char *text)
     return (struct str){text, text ? strlen(text) : 0};
 }
 
+/* Tells compilers and analysers that a view with a size has data. */
+static inline const char *str_data(struct str nonempty)
+{
+    if (!nonempty.data)
+        __builtin_unreachable();
+    return nonempty.data;
+}
+
 static inline bool str_equal(struct str a, struct str b)
 {
-    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+    return a.size == b.size && (!a.size || !memcmp(str_data(a), str_data(b), a.size));
 }
 
 static inline bool str_is(struct str s, const char *text)

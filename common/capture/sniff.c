@@ -10,7 +10,7 @@
 static bool is_binary(struct str head)
 {
     for (size_t i = 0; i < head.size; i++)
-        if ((uint8_t)head.data[i] < ' ' && !memchr("\t\n\r\033", head.data[i], 4))
+        if ((uint8_t)head.data[i] < ' ' && !(head.data[i] && strchr("\t\n\r\033", head.data[i])))
             return true;
     return false;
 }

@@ -5,8 +5,8 @@
 #include "common/report/cli.h"
 
 struct row_reader {
-    /* The tables that it takes, ending with NULL. Text may be any that is not state, and
-     * is refused if the first is. */
+    /* The tables that it takes, ending with NULL. Text may be any that has an essential column
+     * and is not state, and is refused if the first is state. */
     const struct table *const *tables;
     bool takes_headerless; /* text without a header has the first table's default columns */
     void *context;

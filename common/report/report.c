@@ -156,8 +156,8 @@ static void draw_branches(const struct screen *screen, struct str open, struct b
     static const char *const glyphs[2][4] = {{"  ", "| ", "`-", "|-"}, {"  ", "│ ", "└─", "├─"}};
     out->size = 0;
     for (size_t depth = 1; depth < open.size; depth++)
-        buffer_text(out,
-                    glyphs[screen->has_unicode][open.data[depth] + 2 * (depth + 1 == open.size)]);
+        buffer_text(
+            out, glyphs[screen->has_unicode][str_data(open)[depth] + 2 * (depth + 1 == open.size)]);
 }
 
 static int write_screen(struct writing *writing)

@@ -1,5 +1,7 @@
 #include "common/report/text_table.h"
 
+#include <ctype.h>
+
 #include "common/report/text_lines.h"
 
 enum { HEADER_SEARCH_LIMIT_BYTES = 1 << 30 };
@@ -13,8 +15,9 @@ struct text_table {
     ARRAY(int) columns; /* for each field its column, or -1 */
     column_set present;
     bool has_header, is_past_header;
-    size_t title_line;             /* one that no header has followed yet */
-    size_t comma_line, point_line; /* where each decimal mark was seen */
+    size_t title_line; /* one that no header has followed yet */
+    char decimal_mark; /* once a number has shown it */
+    size_t decimal_mark_line;
 };
 
 static bool is_number(struct str text)
@@ -74,18 +77,21 @@ static int take_header(struct text_table *text)
         return fail("the header lacks column %s, which is needed",
                     table->columns[__builtin_ctzll(essential)].name);
     text->has_header = true;
+    text->decimal_mark = 0;
     return 0;
 }
 
 /* If the header fits no table, the first one's complaint stands. */
 static int choose_table(struct text_table *text)
 {
+    const struct table *first = text->table;
     for (const struct table *const *table = text->reader->tables; *table; table++) {
         text->table = *table;
-        if (!text->table->is_state && !take_header(text))
+        if (!text->table->is_state && table_columns_with(text->table, COLUMN_ESSENTIAL) &&
+            !take_header(text))
             return 0;
     }
-    text->table = text->reader->tables[0];
+    text->table = first;
     return take_header(text);
 }
 
@@ -139,24 +145,49 @@ static int find_layout(struct text_table *text)
     return found ? -1 : use_default_columns(text, default_delimiter);
 }
 
-/* Semicolons are how spreadsheets save where the comma is the decimal mark, and the point groups
- * thousands. A file with only one of the marks uses it for decimals. */
-static int parse_number(struct text_table *text, const struct column *column, struct str field,
-                        struct cell *cell)
+static size_t digits_at(struct str text, size_t start)
 {
-    char copy[64];
-    struct str number = field;
-    if (text->lines.delimiter == ';' && field.size < sizeof copy) {
-        char *comma = memchr(memcpy(copy, field.data, field.size), ',', field.size);
-        number.data = copy;
-        text->point_line = str_contains(field, ".") ? text->lines.number : text->point_line;
-        text->comma_line = comma ? text->lines.number : text->comma_line;
-        if (comma)
-            *comma = '.';
-        if (text->comma_line && text->point_line)
-            return fail("line %zu has a decimal comma and line %zu a point in a number; save the "
-                        "table without thousands separators",
-                        text->comma_line, text->point_line);
+    size_t end = start;
+    while (end < text.size && isdigit((uint8_t)text.data[end]))
+        end++;
+    return end - start;
+}
+
+/* Spreadsheets swap point and comma by language. Before three digits either may group thousands,
+ * but before any other number of digits it is the decimal mark. */
+static int learn_decimal_mark(struct text_table *text, struct str number)
+{
+    for (size_t i = 0; i < number.size; i++) {
+        char mark = number.data[i];
+        if ((mark != '.' && mark != ',') || digits_at(number, i + 1) == 3 ||
+            mark == text->decimal_mark)
+            continue;
+        if (text->decimal_mark)
+            return fail(
+                "'%.*s' has another decimal mark than line %zu; save the table again with one",
+                STR_ARG(number), text->decimal_mark_line);
+        text->decimal_mark = mark;
+        text->decimal_mark_line = text->lines.number;
+    }
+    return 0;
+}
+
+static int parse_number(const struct text_table *text, const struct column *column,
+                        struct str field, struct cell *cell)
+{
+    char plain[64], usual_mark = text->lines.delimiter == ';' ? ',' : '.';
+    struct str number = {plain, 0};
+    for (size_t i = 0; i < field.size && field.size <= sizeof plain; i++) {
+        char c = field.data[i];
+        if (c != '.' && c != ',')
+            plain[number.size++] = c;
+        else if (c == (text->decimal_mark ? text->decimal_mark : usual_mark))
+            plain[number.size++] = '.';
+        else if (!text->decimal_mark)
+            return fail(
+                "column %s: the '%c' in '%.*s' may mark decimals or thousands; save the table "
+                "without thousands separators",
+                column->name, c, STR_ARG(field));
     }
     if (cell_parse_number(number, column, cell))
         return 0;
@@ -176,6 +207,12 @@ static int take_row(struct text_table *text)
         return fail(
             "the row has %zu columns where %zu are expected; was the table cut short or edited?",
             lines->cell_count, text->columns.count);
+    for (size_t i = 0; i < text->columns.count; i++) {
+        int index = text->columns.items[i];
+        if (index >= 0 && text->table->columns[index].type != COLUMN_TEXT &&
+            learn_decimal_mark(text, lines->fields.items[i]))
+            return -1;
+    }
     for (size_t i = 0; i < text->columns.count; i++) {
         int index = text->columns.items[i];
         if (index < 0)

@@ -42,6 +42,10 @@ class Result:
     mebibytes: float
 
 
+def print_row(result: Result, shape: str, size_mb: int, what: str) -> None:
+    print(f"{result.seconds * 1e3:.1f}\t{result.mebibytes:.0f}\t{shape}\t{size_mb}\t{what}")
+
+
 class Bench:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
@@ -51,8 +55,8 @@ class Bench:
     def run(self, command: str, path: Path, threads: int = 2) -> Result:
         """Once. Status 4, nothing to report, is an answer like any other."""
         memory = self.scratch / "memory"
-        shell = ["bash", "-o", "pipefail", "-c", command.replace("$J", str(threads)), "-", path]
-        timed: list[str | Path] = ["time", "-qf%M", "-o", memory, *shell]
+        shell = ["bash", "-o", "pipefail", "-c", command.replace("$J", str(threads)), "-"]
+        timed = ["time", "-qf%M", "-o", str(memory), *shell, str(path)]
         start = time.perf_counter()
         done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
         seconds = time.perf_counter() - start
@@ -72,8 +76,7 @@ class Bench:
         result = self.results[shape, size_mb, command, threads] = self.measure(
             command, path, threads
         )
-        shown = command.replace("$J", str(threads))
-        print(f"{result.seconds * 1e3:.1f}\t{result.mebibytes:.0f}\t{shape}\t{size_mb}\t{shown}")
+        print_row(result, shape, size_mb, command.replace("$J", str(threads)))
         return result
 
     def time_ours(self, shape: str, size_mb: int, path: Path) -> None:
@@ -103,7 +106,7 @@ class Bench:
 
     def time_peer(self, peer: str, shape: str, size_mb: int, path: Path) -> None:
         # The peers keep caches beside the capture and in TMPDIR, so each run gets new ones.
-        fresh = f'd={self.scratch}/peer; rm -rf $d; mkdir -p $d/tmp; ln "$1" $d/h.xplane.pb; TMPDIR=$d/tmp'
+        fresh = f'd=$(mktemp -dp {self.scratch}/input); ln "$1" $d/h.xplane.pb; TMPDIR=$d'
         modules = output('xhlo -c name --no-header "$1"', path).splitlines()
         os.environ["MODULE"] = modules[0] if modules else ""
         for question in QUESTIONS:
@@ -125,9 +128,8 @@ class Bench:
             other = self.measure(theirs, path)
             other = Result(min(other.seconds, first_s), other.mebibytes)
             faster, smaller = other.seconds / ours.seconds, other.mebibytes / ours.mebibytes
-            print(
-                f"{other.seconds * 1e3:.1f}\t{other.mebibytes:.0f}\t{shape}\t{size_mb}\t{peer} {question.theirs}: {faster:.1f} times the time, {smaller:.1f} times the memory"
-            )
+            ratios = f"{faster:.1f} times the time, {smaller:.1f} times the memory"
+            print_row(other, shape, size_mb, f"{peer} {question.theirs}: {ratios}")
             self.cases[
                 f"times faster than {peer}, at least {4 if peer == 'xprof-rs' else 30}"
             ].append((faster, case))
@@ -141,9 +143,7 @@ class Bench:
                 (c for c in cases if sign * c[0] < sign * bound), key=lambda c: sign * c[0]
             )
             median = statistics.median(value for value, _ in cases)
-            print(
-                f"\n{target}: median {median:.1f}, met in {len(cases) - len(missed)} of {len(cases)}"
-            )
+            print(f"\n{target}: median {median:.1f}, missed in {len(missed)} of {len(cases)}")
             for value, case in missed:
                 print(f"  {value:.1f}\t{case}")
 

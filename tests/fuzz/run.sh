@@ -33,9 +33,10 @@ seed() {
     local fixtures=$top/tests/fixtures file name program
     mkdir -p capture stream riegeli table hlo
     for file in "$fixtures"/*.txt; do
-        python3 "$top/tests/mkspace.py" <"$file" >"capture/$(basename "$file" .txt).seed"
+        name=$(basename "$file" .txt)
+        python3 "$top/tests/mkspace.py" <"$file" >"capture/$name.seed"
     done
-    for file in "$fixtures"/{jax,steps}/*.xplane.pb.zst; do
+    for file in "$fixtures"/*/*.xplane.pb.zst; do
         zstd -qdc "$file" >"capture/$(basename "$file" .xplane.pb.zst).seed"
     done
     for file in capture/*.seed; do
