@@ -46,6 +46,15 @@ static int commit(void *context, struct xchunk *chunk)
     return trace_commit(trace_of(context), chunk);
 }
 
+/* With a device, such a step would span its device work. On a CPU it stays its marker. */
+static bool is_mostly_outlasted(const struct steps *steps)
+{
+    size_t count = 0;
+    ARRAY_EACH (step, &steps->all)
+        count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
+    return 2 * count > steps->all.count;
+}
+
 static void remark_on(struct analysis *analysis, const struct steps *steps)
 {
     const struct xcapture *capture = analysis->trace.capture;
@@ -58,6 +67,11 @@ static void remark_on(struct analysis *analysis, const struct steps *steps)
                    STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",
                    capture->has_gpu || capture->has_tpu ? "device work" : "any work",
                    steps->dropped == 1 ? "it" : "them");
+    if (is_mostly_outlasted(steps))
+        cli_remark(analysis->cli,
+                   "%.*s: most steps' programs run on after their markers, which time only the "
+                   "dispatch; call block_until_ready() within the marker",
+                   STR_ARG(capture->host));
     if (!steps->all.count && !analysis->stepless_count++)
         buffer_add(&analysis->stepless_host, capture->host);
     analysis->saw_dropped |= steps->dropped > 0;

@@ -141,7 +141,7 @@ int graph_close(struct graph *graph)
     return memory_check();
 }
 
-static void reach(struct graph *graph, node_id node, uint32_t label)
+void graph_claim(struct graph *graph, node_id node, uint32_t label)
 {
     if (!node || !label || graph->nodes.items[node].label)
         return;
@@ -151,14 +151,19 @@ static void reach(struct graph *graph, node_id node, uint32_t label)
         *pending = node;
 }
 
-void graph_spread(struct graph *graph, node_id root, uint32_t label)
+void graph_spread_claims(struct graph *graph)
 {
-    reach(graph, root, label);
     while (graph->pending.count) {
         node_id node = graph->pending.items[--graph->pending.count];
         for (uint32_t i = graph->first_child[node]; i < graph->first_child[node + 1]; i++)
-            reach(graph, graph->children[i], label);
+            graph_claim(graph, graph->children[i], graph->nodes.items[node].label);
     }
+}
+
+void graph_spread(struct graph *graph, node_id root, uint32_t label)
+{
+    graph_claim(graph, root, label);
+    graph_spread_claims(graph);
 }
 
 void graph_clear_labels(struct graph *graph)

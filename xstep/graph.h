@@ -64,6 +64,10 @@ MUST_CHECK int graph_close(struct graph *graph);
 /* Labels the node and its descendants, as far as they have no label. */
 void graph_spread(struct graph *graph, node_id root, uint32_t label);
 
+/* The same for many roots, none of which is to get another's label: claim each, then spread. */
+void graph_claim(struct graph *graph, node_id node, uint32_t label);
+void graph_spread_claims(struct graph *graph);
+
 void graph_clear_labels(struct graph *graph);
 void graph_free(struct graph *graph);
 

@@ -1,5 +1,6 @@
 /* Steps without markers: what a device says of its own steps, or the runs of a program. Either way
  * each device has a row of runs, and the rows have to be lined up. */
+#include "xstep/calls.h"
 #include "xstep/steps.h"
 
 /* One call of a program on any number of devices, or one run or step on a single one. */
@@ -91,13 +92,6 @@ static int line_up(struct steps *steps, run_list *runs)
     return memory_check();
 }
 
-/* Labels each node with 1 + the index of the first call that leads to it. */
-static void label_by_call(struct trace *trace)
-{
-    for (size_t i = 0; i < trace->calls.count; i++)
-        graph_spread(&trace->graph, trace->calls.items[i].node, (uint32_t)i + 1);
-}
-
 /* Labels the device's steps, and the modules that start in them, with the labels of `runs`. */
 static void label_steps_line(struct device *device, const struct run *runs)
 {
@@ -119,7 +113,7 @@ static int spread_from_frames(struct trace *trace)
     uint32_t *labels = memory_zeroed(trace->calls.count + 1, sizeof *labels); /* by call */
     if (!labels)
         return -1;
-    label_by_call(trace);
+    calls_label_nodes(trace);
     ARRAY_EACH (device, &trace->devices)
         ARRAY_EACH (module, &device->modules) {
             uint32_t *label = &labels[graph_label(&trace->graph, module->node)];
@@ -169,6 +163,7 @@ struct member {
 
 struct search {
     struct trace *trace;
+    uint32_t *calls; /* of each piece */
     interned name;
     run_list runs;
     uint32_t *runs_by_call, *runs_by_node; /* 1 + an index in `runs`; zeroed between tries */
@@ -256,10 +251,46 @@ static void split_loose_ops(struct search *search)
     }
 }
 
+/* One call runs a program once on each device. More runs mean that its links have gone astray. */
+static bool has_stray_links(const struct search *search, const struct member *members, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const struct piece *a = members[i - 1].piece, *b = members[i].piece;
+        if (members[i].call && members[i].call == members[i - 1].call && a->device == b->device &&
+            a->tells_run && b->tells_run && a->identity != b->identity &&
+            search->trace->calls.items[members[i].call - 1].role == ROLE_DISPATCH)
+            return true;
+    }
+    return false;
+}
+
+/* A run's links may lead on to runs that other calls queued behind it, which must not follow. */
+static void label_runs(const struct search *search, const struct member *members, size_t count)
+{
+    enum { NO_STEP = -1 };
+    struct trace *trace = search->trace;
+    const struct run *runs = search->runs.items;
+    for (size_t i = 0; i < count; i++)
+        graph_claim(&trace->graph, members[i].piece->node, runs[members[i].run - 1].label);
+    for (size_t i = 0; i < count; i++)
+        if (members[i].call)
+            graph_claim(&trace->graph, trace->calls.items[members[i].call - 1].node,
+                        runs[members[i].run - 1].label);
+    for (size_t i = 0; i < trace->pieces.count; i++)
+        if (search->calls[i] &&
+            !graph_label(&trace->graph, trace->calls.items[search->calls[i] - 1].node))
+            graph_claim(&trace->graph, trace->pieces.items[i].node, (uint32_t)NO_STEP);
+    graph_spread_claims(&trace->graph);
+    ARRAY_EACH (node, &trace->graph.nodes)
+        node->label = node->label == (uint32_t)NO_STEP ? 0 : node->label;
+}
+
 static int try_program(struct steps *steps, struct search *search, struct member *members,
                        size_t count, bool uses_calls)
 {
     const struct root *calls = search->trace->calls.items;
+    if (uses_calls && has_stray_links(search, members, count))
+        return 0;
     search->runs.count = search->loose.count = 0;
     for (struct member *member = members; member < members + count; member++) {
         if (uses_calls && member->call)
@@ -280,12 +311,7 @@ static int try_program(struct steps *steps, struct search *search, struct member
         steps->all.count = 0;
         return 0;
     }
-    struct graph *graph = &search->trace->graph;
-    ARRAY_EACH (run, &search->runs)
-        if (run->call)
-            graph_spread(graph, run->call->node, run->label);
-    for (struct member *member = members; member < members + count; member++)
-        graph_spread(graph, member->piece->node, search->runs.items[member->run - 1].label);
+    label_runs(search, members, count);
     return 0;
 }
 
@@ -297,19 +323,17 @@ static int compare_programs(const void *first, const void *second)
 }
 
 /* Orders the pieces by program; `firsts` gets where each program's start, and their end. */
-static void sort_members(struct trace *trace, struct member *members, size_t *firsts)
+static void sort_members(struct trace *trace, struct member *members, const uint32_t *calls,
+                         size_t *firsts)
 {
-    label_by_call(trace);
     ARRAY_EACH (piece, &trace->pieces)
         firsts[piece->program]++;
     for (size_t i = 1; i <= trace->programs.values.count; i++)
         firsts[i] += firsts[i - 1];
     for (size_t i = trace->pieces.count; i--;) {
         const struct piece *piece = &trace->pieces.items[i];
-        members[--firsts[piece->program]] =
-            (struct member){piece, graph_label(&trace->graph, piece->node), 0};
+        members[--firsts[piece->program]] = (struct member){piece, calls[i], 0};
     }
-    graph_clear_labels(&trace->graph);
 }
 
 int steps_from_program(struct steps *steps, struct trace *trace)
@@ -323,12 +347,16 @@ int steps_from_program(struct steps *steps, struct trace *trace)
         .runs_by_node = memory_zeroed(trace->graph.nodes.count + 1, sizeof *search.runs_by_node),
     };
     struct member *members = memory_resize(NULL, trace->pieces.count, sizeof *members);
+    size_t queued_count;
+    search.calls = calls_of_pieces(trace, &queued_count);
     size_t *firsts = memory_zeroed(count + 1, sizeof *firsts);
     const struct program **programs = memory_resize(NULL, count, sizeof *programs);
     int result =
-        search.runs_by_call && search.runs_by_node && members && firsts && programs ? 0 : -1;
+        search.runs_by_call && search.runs_by_node && search.calls && members && firsts && programs
+            ? 0
+            : -1;
     if (!result) {
-        sort_members(trace, members, firsts);
+        sort_members(trace, members, search.calls, firsts);
         qsort(memcpy(programs, trace->programs.values.items, count * sizeof *programs), count,
               sizeof *programs, compare_programs);
     }
@@ -343,6 +371,7 @@ int steps_from_program(struct steps *steps, struct trace *trace)
     free(search.runs_by_call);
     free(search.runs_by_node);
     free(members);
+    free(search.calls);
     free(firsts);
     free(programs);
     return result;

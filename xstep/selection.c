@@ -67,7 +67,8 @@ static int note_steps(struct chosen *chosen, const struct steps *steps)
         if (step->adjoins_next && step + 1 < steps->all.items + steps->all.count &&
             step[1].is_selected)
             time.end_ps = GREATER(time.end_ps, step[1].time.start_ps);
-        if (ARRAY_ADD(&chosen->times.windows, time))
+        if (ARRAY_ADD(&chosen->times.windows, time) ||
+            (step->work.kind == WORK_THUNKS && ARRAY_ADD(&chosen->times.windows, step->work.time)))
             return -1;
         chosen->step_count++;
     }

@@ -1,5 +1,7 @@
 #include "xstep/steps.h"
 
+#include "xstep/calls.h"
+
 const char *const found_by_names[FOUND_BY_COUNT] = {"group_id", "marker",   "steps_line",
                                                     "program",  "function", "loop"};
 
@@ -71,18 +73,39 @@ static int compare_roots(const void *first, const void *second)
                                             : COMPARE(a->node, b->node);
 }
 
+/* Gives each run the step of its call, in the place of the one that its links gave it. */
+static void follow_calls(const struct steps *steps, struct trace *trace, uint32_t *calls)
+{
+    struct graph *graph = &trace->graph;
+    uint32_t *labels = calls;
+    for (size_t i = 0; i < trace->pieces.count; i++)
+        labels[i] = graph_label(graph, calls[i] ? trace->calls.items[calls[i] - 1].node
+                                                : trace->pieces.items[i].node);
+    graph_clear_labels(graph);
+    for (size_t i = 0; i < trace->pieces.count; i++)
+        graph_claim(graph, trace->pieces.items[i].node, labels[i]);
+    graph_spread_claims(graph);
+    for (uint32_t i = 0; i < steps->all.count; i++)
+        graph_spread(graph, steps->all.items[i].marker->node, i + 1);
+}
+
 static int steps_from_markers(struct steps *steps, struct trace *trace)
 {
-    size_t count = 0;
+    size_t count = 0, queued_count = 0;
     ARRAY_EACH (root, &trace->markers)
         if (root->role == ROLE_MARKER)
             trace->markers.items[count++] = *root;
     trace->markers.count = count;
     ARRAY_SORT(&trace->markers, compare_roots);
+    bool has_thunks = count && trace->pieces.count && !trace->pieces.items->device;
+    uint32_t *calls = has_thunks ? calls_of_pieces(trace, &queued_count) : NULL;
     ARRAY_EACH (root, &trace->markers)
         if (!graph_label(&trace->graph, root->node) &&
             (root->value || !trace->markers.items[0].value))
             graph_spread(&trace->graph, root->node, steps_add(steps, root->name, root));
+    if (calls && queued_count)
+        follow_calls(steps, trace, calls);
+    free(calls);
     return 0;
 }
 
@@ -315,12 +338,11 @@ int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps)
         {FOUND_BY_PROGRAM, steps_from_program},        {FOUND_BY_FUNCTION, steps_from_function},
         {FOUND_BY_LOOP, steps_from_any_loops},
     };
+    ARRAY_SORT(&trace->calls, compare_roots);
     for (size_t i = 0; i < COUNT_OF(ways) && !steps->all.count; i++) {
         steps->found_by = ways[i].found_by;
-        if (steps->found_by == FOUND_BY_STEPS_LINE) {
+        if (steps->found_by == FOUND_BY_STEPS_LINE)
             ARRAY_SORT(&trace->dataset_calls, compare_ids);
-            ARRAY_SORT(&trace->calls, compare_roots);
-        }
         if (ways[i].find(steps, trace) || memory_check())
             return -1;
         size_t label_count = steps->all.count;

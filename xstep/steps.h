@@ -30,6 +30,7 @@ struct step {
 struct steps {
     ARRAY(struct step) all;
     enum found_by found_by;
+
     size_t dropped; /* marked steps that had no work, or none on a device */
 };
 

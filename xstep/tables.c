@@ -7,7 +7,7 @@ static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_NUMBER] = {"step", COLUMN_NUMBER, SHOWN, 1, "STEP", "its place among its host's steps, from 0"},
     [STEP_TIME] = {"step_ns", COLUMN_TIME, SHOWN | COLUMN_ESSENTIAL, 1, "TIME", "its length; the next nine add up to it"},
     [STEP_PARTS] = {"device_compute_ns", COLUMN_TIME, SHOWN, 4, "COMPUTE", "a kernel or TPU op ran"},
-    {"collective_ns", COLUMN_TIME, SHOWN, 6, "COLLECTIVE", "communication that nothing hid"},
+    {"collective_ns", COLUMN_TIME, SHOWN, 6, "COMM", "communication that nothing hid"},
     {"device_to_device_ns", COLUMN_TIME, SHOWN, 11, "COPY", "copies and memsets on or between devices"},
     {"input_ns", COLUMN_TIME, SHOWN, 5, "INPUT", "waiting for input, or copying it to a device"},
     {"output_ns", COLUMN_TIME, SHOWN, 12, "OUTPUT", "copying results to the host"},

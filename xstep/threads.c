@@ -21,6 +21,7 @@ struct thread {
     struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
     size_t piece;                       /* 1 + the index of its last */
     link_key piece_run;
+    node_id piece_parent;
     link_key executor_key;
     node_id executor;
 };
@@ -150,13 +151,14 @@ static inline node_id linked_node(struct trace *trace, struct thread *thread,
 {
     bool is_executor = sample->role == ROLE_EXECUTOR && sample->value != NO_ID;
     node_id above = parent->node, source;
+    node_id thunk = thread->piece ? trace->pieces.items[thread->piece - 1].node : 0;
     if (is_executor)
         source = executor_node(trace, thread, sample);
     else if (!sample->consumes)
         return above;
-    else if (thread->piece && !sample->role &&
-             graph_retract(&trace->graph, sample->consumes, above))
-        return above; /* the end of the thunk before it, which has no other consumer */
+    else if (thunk && above == thread->piece_parent && !sample->role &&
+             graph_retract(&trace->graph, sample->consumes, thunk))
+        return thunk; /* the end of the thunk before it, which has no other consumer */
     else
         source = graph_consume(&trace->graph, sample->consumes, NULL);
 
@@ -173,7 +175,11 @@ static node_id add_thunk(struct trace *trace, struct thread *thread, const struc
     const struct sample *sample = arrival->sample;
     struct program *program = trace_program(trace, sample->value, arrival->title);
     struct piece *piece = thread->piece ? &trace->pieces.items[thread->piece - 1] : NULL;
-    if (!node)
+    node_id parent = node;
+    bool has_same_parent = piece && parent && parent == thread->piece_parent;
+    if (has_same_parent) /* a second run below one event may be in another step */
+        node = thread->piece_run == sample->run ? piece->node : graph_add(&trace->graph, parent, 0);
+    else if (!node)
         node = sample->run ? graph_consume(&trace->graph, sample->run, NULL)
                            : graph_add(&trace->graph, 0, 0);
     if (!node || !program)
@@ -186,6 +192,7 @@ static node_id add_thunk(struct trace *trace, struct thread *thread, const struc
     } else if (trace_add_piece(trace, arrival, node)) {
         thread->piece = trace->pieces.count;
         thread->piece_run = sample->run;
+        thread->piece_parent = parent;
     }
     return node;
 }

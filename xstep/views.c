@@ -16,7 +16,7 @@ struct segment {
 /* clang-format off */
 static const struct segment step_segments[] = {
     {STEP_PARTS + PART_DEVICE_COMPUTE, "compute", "32", "#", "█", "█"},
-    {STEP_PARTS + PART_COLLECTIVE, "collective", "35", "c", "c", "█"},
+    {STEP_PARTS + PART_COLLECTIVE, "communication", "35", "c", "c", "█"},
     {STEP_PARTS + PART_DEVICE_TO_DEVICE, "copy", "36", "d", "d", "█"},
     {STEP_PARTS + PART_INPUT, "input", "31", "i", "i", "█"},
     {STEP_PARTS + PART_OUTPUT, "output", "36", "o", "o", "▒"},
@@ -131,7 +131,7 @@ static int choose_scale(struct showing *showing)
     }
     qsort(totals_ps, showing->count, sizeof *totals_ps, compare_reals);
     for (size_t i = 0; i < showing->count; i++)
-        if (totals_ps[i] <= 2.5 * totals_ps[showing->count * 3 / 4 - (showing->count > 1)])
+        if (totals_ps[i] <= 2.5 * totals_ps[showing->count * 3 / 4])
             showing->full_width_ps = totals_ps[i];
     free(totals_ps);
     return 0;

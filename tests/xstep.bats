@@ -1,0 +1,345 @@
+#!/usr/bin/env bats
+# How xstep finds steps and shares out their time.
+load helpers
+load steps
+
+@test "grouping and breakdown agree with a naive version on random captures" {
+    [ "$(python3 "$TESTS/naive_steps.py" 150)" -gt 200 ]
+}
+
+@test "work belongs to the step that launched it, and only exposed communication counts" {
+    async_gpus a.xplane.pb a 250
+    prints "xstep a.xplane.pb -c step,$PARTS,period_ns,partial,found_by,host,name --no-header" <<'EOF'
+0|300|250|50|0|0|0|0|0|0|0|1000|no|marker|a|train 0
+1|300|250|50|0|0|0|0|0|0|0|1000|no|marker|a|train 1
+2|300|250|50|0|0|0|0|0|0|0|1000|no|marker|a|train 2
+3|300|250|50|0|0|0|0|0|0|0||no|marker|a|train 3
+EOF
+}
+
+@test "kernels and copies are classified by op, in every spelling" {
+    while read -r part name stat; do
+        mkspace c.xplane.pb <<EOF
+plane /host:CPU
+line 1 python
+event train 0 10 _r=1
+event launch 1 1 correlation_id=1
+plane /device:GPU:0
+line 1 'Stream #1(MemcpyH2D)'
+event $name 20 5 correlation_id=1 $stat
+EOF
+        prints "xstep c.xplane.pb --no-header -c ${part}_ns" <<<5
+    done <<'EOF'
+collective ncclKernel_AllReduce_RING_LL_Sum_float
+collective _Z23ncclDevKernel_Generic_4
+collective rccl_main_kernel
+collective mscclKernel_Sum_half
+collective NCCLAllGather
+collective one_shot_kernel hlo_op=all-reduce-start.2
+device_compute SyncClassKernel
+device_compute fusion hlo_op=send_fusion
+input MemcpyH2D
+input MemcpyHToD
+input Copy 'memcpy_details=kind_src:pinned kind_dst:device size:4'
+output MemcpyD2H
+output CopyDeviceToHost
+device_to_device MemcpyP2P
+device_to_device Memset memset_details=num_bytes:4
+EOF
+}
+
+@test "group_id is used where the capture has it, and steps without their marker are partial" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+event EagerKernelExecute 0 50 group_id=0 step_name=0
+event TraceContext 100 100 group_id=u:1 'step_name=train 7'
+event train_function 110 80 group_id=1
+event TraceContext 200 100 group_id=2 'step_name=train 8'
+line 2 worker
+event ExecutorState::Process 120 30 group_id=1
+event test_op 220 500 group_id=2
+plane /device:GPU:0
+line 1 stream
+event a 10 10 group_id=0 correlation_id=1
+event a 140 20 group_id=1 correlation_id=2
+event a 280 10 group_id=2 correlation_id=3
+event a 170 10 group_id=1 correlation_id=4
+event a 310 10 group_id=2 correlation_id=5
+EOF
+    prints 'xstep c.xplane.pb -c step_ns,device_compute_ns,launch_ns,partial,found_by,name' <<'EOF'
+step_ns|device_compute_ns|launch_ns|partial|found_by|name
+50|10|0|yes|group_id|0
+100|30|20|no|group_id|train 7
+40|20|0|no|group_id|train 8
+EOF
+}
+
+@test "steps without device work are left out and counted, unless they are asked for" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 3 100 train 0 90 _r=1 step_num={i}
+repeat 3 100 launch 10 5 correlation_id={i}
+plane /device:GPU:0
+line 1 stream
+event k 120 10 correlation_id=1
+EOF
+    prints 'xstep c.xplane.pb --no-header -c name' <<<'train 1'
+    exits 0 'xstep c.xplane.pb' 'left out 2 steps without device work'
+    prints 'xstep c.xplane.pb --all-host-steps --no-header -c launch_ns | paste -s' <<<'5|5|5'
+    printf 'plane /device:GPU:0\nplane /host:CPU\nline 1 a\nevent train 0 9 _r=1\n' | mkspace empty.xplane.pb
+    exits 4 'xstep empty.xplane.pb' 'no step has work on a device; --all-host-steps'
+}
+
+@test "thread pools, executors and input ops lead to their step, and instants take no time" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 2 100 train 0 100 _r=1 step_num={i}
+repeat 2 100 FunctionRun 1 2 _r=1 id=5{i} _pt=2 _p=7{i}
+event ThreadpoolListener::Record 5 0 _pt=15 _p=1
+line 2 pool
+event ThreadpoolListener::StartRegion 10 0 _ct=15 _c=1
+event MemoryAllocation 11 0
+event ExecutorState::Process 110 20 id=51 iter_num=0 _ct=2 _c=71
+event ThreadpoolListener::StopRegion 140 0
+line 3 input
+event IteratorGetNextOp::DoCompute 150 7 id=51 iter_num=0
+event IteratorGetNextOp::DoCompute 160 7 id=99 iter_num=0
+EOF
+    prints 'xstep c.xplane.pb --no-header -c host_compute_ns,input_ns,other_ns' <<'EOF'
+90|0|10
+20|7|73
+EOF
+}
+
+@test "captures without context stats are linked by id" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+event TraceContext 0 100 graph_type=train step_num=3
+event SessionRun 1 1 id=5
+line 2 worker
+event ExecutorState::Process 10 10 id=5 iter_num=0
+event call:PartitionedCall 11 2 function_step_id=6
+event ExecutorState::Process 30 10 id=6 iter_num=0
+event ExecutorState::Process 50 10 id=7 iter_num=0
+EOF
+    prints 'xstep c.xplane.pb --no-header -c host_compute_ns,name' <<<'21|train 3'
+}
+
+@test "a key with crowds on both sides links nothing, nor does one of another process" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU process_id=1
+line 1 python
+event train 0 1000 _r=1
+repeat 64 1 EagerExecute 1 0 _pt=0 _p=1
+repeat 63 1 EagerExecute 100 0 _pt=0 _p=2
+event EagerExecute 200 0 _pt=0 _p=3
+line 2 worker
+repeat 64 2 crowd 200 1 _ct=0 _c=1
+repeat 64 2 few 400 1 _ct=0 _c=2
+plane '/host:CPU [2]' process_id=2
+line 1 loader
+event stranger 600 10 _ct=0 _c=3
+event child 700 5 _ct=0 _c=3 _pid=1
+EOF
+    prints 'xstep c.xplane.pb --no-header -c host_compute_ns' <<<69
+}
+
+@test "a thread may be stored in several lines and planes, in any order" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 40000 10 op 2 3
+line 2 other
+event op 0 400000
+plane /host:CPU
+line 1 markers
+event unused 0 0
+EOF
+    exits 4 'xstep c.xplane.pb' 'far out of order'
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 4 10 op 2 3
+line 2 other
+event op 0 40
+plane /host:CPU
+line 1 markers
+repeat 2 20 train 0 20 step_num={i}
+EOF
+    prints 'xstep c.xplane.pb --no-header -c host_compute_ns,name' <<'EOF'
+6|train 0
+6|train 1
+EOF
+}
+
+@test "a TPU's collectives, feeds and loops are told apart" {
+    mkspace c.xplane.pb <<'EOF'
+plane /device:TPU:0
+meta while.1 while.1 hlo_category=while
+meta infeed.1 infeed.1 hlo_category=infeed
+meta a all-gather-start.1 hlo_category=async-start
+meta b all-gather-done.1 hlo_category=async-done
+meta fusion.1 fusion.1 'hlo_category=loop fusion'
+meta fusion.2 fusion.2 'hlo_category=all-reduce fusion'
+meta send.1 send.1 'hlo_category=host send'
+line 1 Steps
+event 12 0 200
+line 2 'XLA Ops'
+event while.1 0 50
+event infeed.1 5 10
+event fusion.2 20 20
+event a 60 2
+event fusion.1 65 30
+event b 100 8
+event send.1 120 7
+line 3 'Async XLA Ops'
+event a 60 48
+EOF
+    prints "xstep c.xplane.pb --no-header -c $PARTS,found_by,name" <<<'200|50|38|0|10|7|0|0|0|95|steps_line|12'
+    prints 'xstep c.xplane.pb --no-header --by device -c compute_ns,exposed_ns,overlapped_ns,idle_ns' <<<'50|38|30|112'
+}
+
+@test "TPU cores that start on different steps are lined up by time" {
+    mkspace c.xplane.pb <<'EOF'
+plane /device:TPU:0
+line 1 Steps
+repeat 3 100 {i} 100 90
+line 2 'XLA Ops'
+repeat 3 100 fusion 100 50
+plane /device:TPU:1
+line 1 Steps
+repeat 4 100 {i} 2 90
+line 2 'XLA Ops'
+repeat 4 100 fusion 2 50
+plane '/device:TPU:1 SparseCore 0'
+line 1 'Sparse Core Ops'
+event gather 260 10
+EOF
+    prints 'xstep c.xplane.pb --no-header -c start_ns,step_ns,device_compute_ns,partial' <<'EOF'
+2|90|50|yes
+100|92|52|no
+200|92|62|no
+300|92|52|no
+EOF
+}
+
+@test "TPU launches lead from markers to modules, which are timed by the device" {
+    mkspace c.xplane.pb <<EOF
+plane /host:CPU
+line 1 python
+repeat 2 20 train 0 10 _r=1 step_num={i}
+event DoEnqueueProgram 2 2 device_ordinal=3 queue_id=0 run_id=$(((1 << 27) + 5))
+event DoEnqueueProgram 22 2 device_ordinal=3 queue_id=0 run_id=6
+plane /device:TPU:3
+line 1 Steps
+event 0 100 300 device_offset_ps=100000 device_duration_ps=300000
+line 2 'XLA Modules'
+event f(1) 100 99 run_id=5 queue_id=0 device_offset_ps=100000 device_duration_ps=90000
+event f(1) 200 99 run_id=6 queue_id=0 device_offset_ps=190000 device_duration_ps=80000
+line 3 'XLA Ops'
+event fusion 100 99 device_offset_ps=100000 device_duration_ps=70000
+event fusion 200 99 device_offset_ps=190000 device_duration_ps=60000
+EOF
+    prints 'xstep c.xplane.pb --no-header -c step_ns,device_compute_ns,found_by' <<'EOF'
+90|70|marker
+80|60|marker
+EOF
+}
+
+@test "without markers, a step is a call of the dominant program that repeats" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 3 10 PjitFunction(step) 0 8
+repeat 3 10 cuGraphLaunch 1 2 correlation_id={i}
+plane /device:GPU:0
+line 1 stream
+event init 0 900 correlation_id=50 program_id=1 hlo_module=jit_init
+repeat 3 100 a 1000 20 correlation_id={i} program_id=2 hlo_module=jit_step
+repeat 3 100 a 1020 20 correlation_id={i} program_id=2 hlo_module=jit_step
+repeat 3 100 b 1090 5 correlation_id=6{i} program_id=3 hlo_module=jit_log
+plane /device:GPU:1
+line 1 stream
+repeat 3 100 a 1050 20 correlation_id={i} program_id=2 hlo_module=jit_step
+EOF
+    prints 'xstep c.xplane.pb --no-header -c start_ns,step_ns,device_compute_ns,found_by,name' <<'EOF'
+1000|70|60|program|jit_step(2)
+1100|70|60|program|jit_step(2)
+1200|70|60|program|jit_step(2)
+EOF
+}
+
+@test "without the host's events, runs are cut where the program starts again" {
+    mkspace c.xplane.pb <<'EOF'
+plane /device:GPU:0
+line 1 stream
+repeat 3 100 first 100 10 program_id=2 hlo_op=a
+repeat 3 100 body 110 10 program_id=2 hlo_op=b
+repeat 4 100 body 20 10 program_id=2 hlo_op=b
+repeat 4 100 last 30 10 program_id=2 hlo_op=c
+EOF
+    prints 'xstep c.xplane.pb --no-header -c start_ns,step_ns,partial' <<'EOF'
+20|20|yes
+100|40|no
+200|40|no
+300|40|no
+EOF
+}
+
+@test "if nothing repeats, the line to add is shown" {
+    mkspace c.xplane.pb <<'EOF'
+plane /device:GPU:0
+line 1 stream
+event first 0 5 program_id=1 hlo_op=a
+repeat 9 10 body 10 5 program_id=1 hlo_op=b
+EOF
+    exits 4 'xstep c.xplane.pb' 'StepTraceAnnotation\("train", step_num=step\)'
+    exits 4 'xstep c.xplane.pb 2>/dev/null | xstep --summary' 'no rows'
+}
+
+@test "a loop inside a marked step is no step, nor is one of tf.data" {
+    loop='line 2 worker
+repeat 3 10 ExecutorState::Process 10 5 id=5 iter_num={i} _ct=2 _c=5
+line 3 data
+event InstantiatedCapturedFunction::Run 0 90 id=6
+repeat 3 10 ExecutorState::Process 10 5 id=6 iter_num={i}'
+    printf 'plane /host:CPU\n%s\n' "$loop" | mkspace plain.xplane.pb
+    prints 'xstep plain.xplane.pb --no-header -c found_by,name | paste -s' <<<'loop|iteration 0|loop|iteration 1|loop|iteration 2'
+    printf 'plane /host:CPU\n%s\nline 1 a\nevent train 0 99 _r=1 _pt=2 _p=5\n' "$loop" | mkspace marked.xplane.pb
+    prints 'xstep marked.xplane.pb --no-header -c host_compute_ns,found_by' <<<'15|marker'
+}
+
+@test "the five steps of each recording are found" {
+    while read -r recording way name; do
+        prints "xstep -q '$STEPS/$recording.xplane.pb' --no-header -c step,partial,found_by,name | tail -n 1" <<<"4|no|$way|$name"
+    done <<'EOF'
+jax-markers marker train 4
+jax-queued marker train 4
+jax-plain program jit_train_step(4)
+tf-slow-input marker train 4
+tf-plain function __inference_train_step_48
+tf-keras function __inference_one_step_on_data_156
+tf-loop loop iteration 4
+EOF
+}
+
+@test "step and input times of a recording are those that XProf 2.24 gives" {
+    prints "xstep '$STEPS/tf-slow-input.xplane.pb' --no-header -c step_ns,input_ns" <<'EOF'
+2161085|319637
+20895893|19807238
+21156269|19652126
+22220148|20427304
+20770104|19322404
+EOF
+}
+
+@test "runs that queue on a CPU stay in the steps that called them" {
+    exits 0 "xstep '$STEPS/jax-queued.xplane.pb'" block_until_ready
+    for step in 0 1 2 3 4; do
+        prints "xstep -q '$STEPS/jax-queued.xplane.pb' --select $step | xkernels --no-header -c count | uniq" <<<1
+    done
+}
