@@ -3,13 +3,6 @@
 /* A key with this many producers and as many consumers is a constant, and links nothing. */
 enum { CROWD = 64 };
 
-/* There is a key for each launch, so they get a table of their own: a dict takes 5 times this. */
-struct key_slot {
-    link_key key;
-    node_id node;
-    uint8_t consumers, producers; /* up to CROWD */
-};
-
 struct producer {
     link_key key;
     node_id node;
@@ -97,13 +90,13 @@ bool graph_retract(struct graph *graph, link_key key, node_id node)
 
 static void link_producers(struct graph *graph)
 {
-    enum { AHEAD = 8 };
+
     struct producer *producers = graph->producers.items;
     size_t count = graph->slots ? graph->producers.count : 0;
     /* Each key gives way to its slot's position + 1, or to 0 if it links nothing. */
     for (size_t i = count; i--;) {
-        if (i >= AHEAD)
-            __builtin_prefetch(&graph->slots[producers[i - AHEAD].key & (graph->slot_count - 1)]);
+        if (i >= LOOK_AHEAD)
+            graph_expect(graph, producers[i - LOOK_AHEAD].key);
         struct key_slot *slot = probe(graph->slots, graph->slot_count, producers[i].key);
         producers[i].key = 0;
         if (!slot->key || (producers[i].is_exclusive && slot->producers))

@@ -30,6 +30,13 @@ static inline link_key link_key_of(uint64_t type, uint64_t id)
     return key + !key;
 }
 
+/* There is a key for each launch, so they get a table of their own: a dict takes 5 times this. */
+struct key_slot {
+    link_key key;
+    node_id node;
+    uint8_t consumers, producers; /* counted up to a limit */
+};
+
 /* Zeroed means empty. */
 struct graph {
     ARRAY(struct node) nodes;
@@ -70,6 +77,15 @@ void graph_spread_claims(struct graph *graph);
 
 void graph_clear_labels(struct graph *graph);
 void graph_free(struct graph *graph);
+
+enum { LOOK_AHEAD = 16 };
+
+/* Keys are scattered, so it pays to announce one a little before it is used. */
+static inline void graph_expect(const struct graph *graph, link_key key)
+{
+    if (graph->slots)
+        __builtin_prefetch(&graph->slots[key & (graph->slot_count - 1)]);
+}
 
 static inline uint32_t graph_label(const struct graph *graph, node_id node)
 {

@@ -70,10 +70,6 @@ const struct xtype_name sampler_event_types[] = {
     {0},
 };
 
-/* The first two are the profiler's own context types; the others are out of their way. */
-enum { LINK_EXECUTOR = 2, LINK_TPU = 12 };
-enum { LINK_KERNEL = -2, LINK_ITERATION = -3, LINK_TPU_RUN = -4, LINK_QUEUE = -5, LINK_RUN = -6 };
-
 static const char eager_prefix[] = "EagerLocalExecute: ";
 
 static struct meaning meaning_on_host(const struct xevent_metadata *metadata, bool has_device)
@@ -199,11 +195,6 @@ HOT link_key kernel_key(const struct facts *facts)
 {
     uint64_t id = number(facts, XSTAT_CORRELATION_ID, NO_ID);
     return (int64_t)id < 0 ? 0 : link_key_of(LINK_KERNEL, id);
-}
-
-link_key iteration_key(uint64_t call_id, uint64_t iteration)
-{
-    return call_id == NO_ID ? 0 : link_key_of(link_key_of(LINK_ITERATION, iteration), call_id);
 }
 
 /* A TPU keeps only the low 27 bits of a run's id. */

@@ -36,6 +36,10 @@ enum role {
 
 #define NO_ID UINT64_MAX
 
+/* Types of links. The first two are the profiler's own; the others are out of their way. */
+enum { LINK_EXECUTOR = 2, LINK_TPU = 12 };
+enum { LINK_KERNEL = -8, LINK_ITERATION, LINK_TPU_RUN, LINK_QUEUE, LINK_RUN, LINK_GROUP };
+
 struct sample {
     struct window time;
     union {
@@ -82,7 +86,16 @@ MUST_CHECK int sampler_begin_plane(struct sampler *sampler, const struct xplane 
 MUST_CHECK int sampler_decode(const struct sampler *sampler, struct xchunk *chunk);
 
 /* The key by which an executor leads to the input ops and TPU programs of its iteration. */
-link_key iteration_key(uint64_t call_id, uint64_t iteration);
+static inline link_key iteration_key(uint64_t call_id, uint64_t iteration)
+{
+    return call_id == NO_ID ? 0 : link_key_of(link_key_of(LINK_ITERATION, iteration), call_id);
+}
+
+/* What the executor events of one iteration and one producer have in common. */
+static inline link_key executor_key(const struct sample *sample)
+{
+    return link_key_of(iteration_key(sample->value, sample->iteration), sample->consumes);
+}
 
 /* The name of the step, function or program that the sample stands for. */
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out);

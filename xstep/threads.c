@@ -60,26 +60,27 @@ int threads_enter(struct threads *threads, interned plane, int64_t line_id)
     return thread ? 0 : -1;
 }
 
-static inline bool covers(const struct span *cover, struct window time, node_id node)
+HOT bool covers(const struct span *cover, struct window time, node_id node)
 {
     return cover->item == node && cover->start_ps <= time.start_ps && time.end_ps <= cover->end_ps;
 }
 
 /* Most events lie within one of the same node and activity, and change no result. Plain host work
  * yields to every other activity, so any of them covers it. */
-static inline int add_work(struct trace *trace, struct thread *thread, struct window time,
-                           uint32_t site, enum activity activity, node_id node)
+HOT int add_work(struct trace *trace, struct thread *thread, struct window time, uint32_t site,
+                 enum activity activity, node_id node)
 {
     if (!activity || (covers(&thread->covers[activity], time, node) && !trace->keeps_names))
         return 0;
     if (node)
         node_add_work(&trace->graph.nodes.items[node], time, WORK_HOST, 0);
-    if (time.start_ps == time.end_ps)
+    bool is_idle = !node && activity == ACTIVITY_HOST; /* in no step, and no cause of a stall */
+    if (time.start_ps == time.end_ps || (is_idle && !trace->keeps_names))
         return 0;
     trace->has_cpu_ops |= activity == ACTIVITY_CPU_OP;
-    thread->covers[activity] = (struct span){time.start_ps, time.end_ps, 0, node};
     if (!covers(&thread->covers[ACTIVITY_HOST], time, node))
-        thread->covers[ACTIVITY_HOST] = thread->covers[activity];
+        thread->covers[ACTIVITY_HOST] = (struct span){time.start_ps, time.end_ps, 0, node};
+    thread->covers[activity] = (struct span){time.start_ps, time.end_ps, 0, node};
     return trace_add_span(trace, time, site, activity, node);
 }
 
@@ -128,7 +129,7 @@ static node_id executor_node(struct trace *trace, struct thread *thread,
                              const struct sample *sample)
 {
     link_key iteration = iteration_key(sample->value, sample->iteration);
-    link_key key = link_key_of(iteration, sample->consumes);
+    link_key key = executor_key(sample);
     bool is_new;
     if (key == thread->executor_key)
         return thread->executor;
@@ -257,20 +258,28 @@ static int nest(struct trace *trace, struct thread *thread, const struct arrival
         thread->open.count--;
     }
 
-    struct open_event event = {.time = sample->time,
-                               .node = linked_node(trace, thread, sample, parent),
-                               .is_in_call = parent->is_in_call};
-    if (sample->role && play_role(trace, thread, arrival, &event))
+    node_id node = linked_node(trace, thread, sample, parent);
+    bool is_in_call = parent->is_in_call;
+    size_t depth = thread->open.count;
+    struct open_event *event = ARRAY_PUSH(&thread->open);
+    if (!event)
         return -1;
+    event->time = sample->time;
+    event->node = node;
+    event->is_in_call = is_in_call;
+    if (sample->role && play_role(trace, thread, arrival, event))
+        return -1;
+    node = event->node;
+    if (sample->is_async || sample->role == ROLE_REGION_STOP)
+        thread->open.count = LESSER(thread->open.count, depth);
     if (sample->produces)
-        graph_produce(&trace->graph, sample->produces, event.node, false);
+        graph_produce(&trace->graph, sample->produces, node, false);
     if (sample->launches)
-        graph_produce(&trace->graph, sample->launches, event.node, true);
+        graph_produce(&trace->graph, sample->launches, node, true);
     if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, event.node);
-    if (!sample->is_async && sample->role != ROLE_REGION_STOP && ARRAY_ADD(&thread->open, event))
-        return -1;
-    return add_work(trace, thread, sample->time, arrival->site, sample->activity, event.node);
+        trace_add_owner(trace, arrival->number, node);
+
+    return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
 
 /* Parents come first: the earlier event, and of two that start together the longer. */

@@ -70,7 +70,7 @@ int trace_begin_line(struct trace *trace, const struct xline *line)
 
 node_id trace_group_node(struct trace *trace, uint64_t group)
 {
-    enum { LINK_GROUP = -7 };
+
     bool is_new;
     if (trace->last_group_node && group == trace->last_group)
         return trace->last_group_node;
@@ -277,8 +277,12 @@ int trace_commit(struct trace *trace, struct xchunk *chunk)
             return -1;
         *first = trace->event_count;
     }
-    for (size_t i = 0; i < chunk->output.size / sizeof *samples; i++) {
-        const struct sample *sample = &samples[i];
+    for (size_t i = 0, count = chunk->output.size / sizeof *samples; i < count; i++) {
+        const struct sample *sample = &samples[i],
+                            *later = &samples[LESSER(i + LOOK_AHEAD, count - 1)];
+        graph_expect(&trace->graph, later->consumes);
+        if (later->role == ROLE_EXECUTOR)
+            graph_expect(&trace->graph, executor_key(later));
         struct arrival arrival = {.sample = sample,
                                   .number = trace->event_count + sample->number,
                                   .site = trace->line_site};
