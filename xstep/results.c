@@ -66,7 +66,8 @@ void results_fill(struct results *results, enum row_kind kind, size_t index, str
                        : cell_integer_if(row[i].number != NO_NUMBER, row[i].number);
     if (kind == ROWS_DEVICES)
         cells[DEVICE_BUSY_SHARE] =
-            cell_percent(row[DEVICE_BUSY].number, row[DEVICE_ELAPSED].number);
+            cell_percent(row[DEVICE_BUSY].number,
+                         cells[DEVICE_BUSY].kind ? cell_to_integer(&cells[DEVICE_ELAPSED], 0) : 0);
 }
 
 static int take_summary_row(struct results *results, struct str part, const struct cell *mean,
@@ -142,7 +143,7 @@ static int take_row(void *context, const struct table *table, const struct cell 
 {
     static const size_t step_columns[ROW_KIND_COUNT] = {STEP_NUMBER, 0, GAP_STEP, EVENT_STEP};
     struct results *results = context;
-    union value row[TABLE_MAX_COLUMNS];
+    union value row[STEP_COLUMN_COUNT] = {0}; /* the widest */
     enum row_kind kind = 0;
     if (table == &summary_table)
         return take_summary_row(results, cell_to_text(&cells[SUMMARY_PART]), &cells[SUMMARY_MEAN],

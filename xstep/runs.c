@@ -178,7 +178,7 @@ static void join_run(struct search *search, struct member *member, uint32_t *run
     struct run started = {piece->time, piece->device, 0, call, search->name};
     if (!*run && !ARRAY_ADD(&search->runs, started))
         *run = (uint32_t)search->runs.count;
-    if (!*run)
+    if (!*run || !search->runs.items)
         return;
     struct run *joined = &search->runs.items[*run - 1];
     joined->time = window_around(joined->time, piece->time);

@@ -351,7 +351,7 @@ HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
 
 HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xplane_kind kind)
 {
-    struct facts facts;
+    struct facts facts = {0};
     for (struct xevent event; xchunk_next(chunk, &event);) {
         struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
         if (!sample)

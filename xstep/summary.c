@@ -196,6 +196,8 @@ static int write_rows(struct summary *summary, struct cli *cli, const struct res
         buffer_printf(&summary->note, ", without %zu partial", count - whole);
     if (by_host ? add_rows_by_host(summary) : add_rows(summary, false))
         return -1;
+    if (by_host)
+        cli->view.requested |= COLUMN_BIT(SUMMARY_VERDICT);
     return report_write(cli, &(struct report){summary->rows.count, summary, fill_row,
                                               .note_below = buffer_view(&summary->note)});
 }

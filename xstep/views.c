@@ -39,6 +39,14 @@ static const struct segment device_segments[] = {
 
 static const size_t host_columns[ROW_KIND_COUNT] = {STEP_HOST, DEVICE_HOST, GAP_HOST, EVENT_HOST};
 
+/* A terminal shows these whenever they tell rows apart. */
+static const column_set telling_columns[ROW_KIND_COUNT] = {
+    COLUMN_BIT(STEP_HOST),
+    COLUMN_BIT(DEVICE_HOST) | COLUMN_BIT(DEVICE_EXPOSED),
+    COLUMN_BIT(GAP_HOST) | COLUMN_BIT(GAP_DEVICE),
+    COLUMN_BIT(EVENT_HOST),
+};
+
 struct showing {
     struct cli *cli;
     struct results *results;
@@ -178,9 +186,10 @@ static bool is_constant(const struct showing *showing, size_t column)
 static void say_once(struct showing *showing, size_t column, const char *words)
 {
     const union value *row = is_constant(showing, column) ? row_at(showing, 0) : NULL;
+    if (row)
+        showing->hidden |= COLUMN_BIT(column);
     if (!row || !row[column].text)
         return;
-    showing->hidden |= COLUMN_BIT(column);
     buffer_text(&showing->note, words);
     escape(&showing->note, text_of(row[column].text), ESCAPE_TERMINAL);
 }
@@ -212,6 +221,7 @@ static int prepare_screen(struct showing *showing)
         !row_at(showing, 0)[DEVICE_OVERLAPPED].number)
         showing->hidden |= COLUMN_BIT(DEVICE_OVERLAPPED);
     showing->hidden &= ~cli->view.requested;
+    cli->view.requested |= telling_columns[view] & ~showing->hidden;
     return 0;
 }
 
