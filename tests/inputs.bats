@@ -60,7 +60,19 @@ host_in() {
         prints "cat '$file' | xspace-cat | xopprof -c time_ns,kind | grep idle" <<<'38194|idle'
     done
     prints "xspace-cat --list -c events,line --no-header '$file'" <<<$'3|main\n5700|busy'
+    xspace-cat -o joined.xplane.pb "$file"
+    same "xspace-cat -O tsv '$file' | sort" 'xspace-cat -O tsv joined.xplane.pb | sort'
+    [ "$(grep -ao /host:CPU joined.xplane.pb | wc -l)" -eq 1 ]
     exits 1 "xkernels '$FIXTURES/riegeli/transposed.xplane.riegeli'" 'transposed'
+}
+
+@test "captures that are joined end to end are several hosts, or pieces if they name one" {
+    sample gpu
+    sample tpu
+    same 'xopprof gpu.xplane.pb tpu.xplane.pb' 'cat gpu.xplane.pb tpu.xplane.pb | xopprof'
+    prints 'cat gpu.xplane.pb tpu.xplane.pb | xspace-cat --list -c host --no-header | uniq' <<<$'gpu0\ntpu0'
+    cat tpu.xplane.pb tpu.xplane.pb >pieces.xplane.pb
+    same 'xspace-cat -O tsv pieces.xplane.pb | sort' 'xspace-cat -O xspace pieces.xplane.pb | xspace-cat -O tsv | sort'
 }
 
 @test "epoch timestamps count from the capture's start, exactly" {

@@ -109,7 +109,7 @@ END
 
 @test "-O trace is JSON with every event, in microseconds" {
     sample gpu
-    mkspace odd.xplane.pb <<<$'plane p\nline 1 l\nevent \'a"\\x1b\\xff\' -0.001 1 id=u:18446744073709551615'
+    mkspace odd.xplane.pb <<<$'plane p\nline 1 l\nevent \'a"\\x1b\\xff\' -0.001 1 id=u:18446744073709551615\nevent copy 5 2 _a=1'
     xspace-cat -o trace.json gpu.xplane.pb odd.xplane.pb
     python3 - <<'END'
 import json
@@ -120,6 +120,8 @@ assert len(spans) == 12
 relu = [event for event in spans if event["name"] == "relu"][1]
 assert (relu["ts"], relu["dur"], threads[relu["pid"], relu["tid"]]) == (14, 0.7005, "Stream #7(Compute)")
 assert spans[-1]["name"] == 'a"\x1b\\xff' and spans[-1]["ts"] == -0.000001
+begin, end = events[-2:]
+assert (begin["ph"], begin["ts"], end["ph"], end["ts"]) == ("b", 0.005, "e", 0.007) and begin["id2"] == end["id2"]
 assert spans[-1]["args"] == {"id": "18446744073709551615"}
 END
 }

@@ -12,7 +12,7 @@ struct trace_writer {
     size_t process_id, threads_before;
     size_t plane_lines;
     uint64_t count;
-    bool has_begun, has_named_plane;
+    bool has_begun, has_named_plane, has_async;
 };
 
 static size_t thread_id(const struct trace_writer *writer, const struct xline *line)
@@ -56,22 +56,46 @@ static void print_stats(struct buffer *out, struct xstats stats)
     }
 }
 
+static void begin_event(struct buffer *out, struct str head, const struct xevent *event,
+                        int128 time_ps)
+{
+    buffer_add(out, head);
+    print_time(out, time_ps);
+    buffer_text(out, ",\"name\":");
+    json_print_text(out, event->metadata->display_name);
+}
+
+/* Asynchronous events overlap without nesting, which Perfetto drops from a thread. As pairs with an
+ * id they get tracks of their own. */
+static void print_async_phase(struct buffer *out, const struct trace_writer *writer,
+                              const struct xchunk *chunk, char phase)
+{
+    buffer_printf(out, ",\"ph\":\"%c\",\"cat\":\"async\",\"id2\":{\"local\":\"%zu.%zu.%zu\"}",
+                  phase, writer->threads_before + chunk->line->index, chunk->index,
+                  chunk->event_count);
+}
+
 static int decode(void *context, struct xchunk *chunk)
 {
     const struct trace_writer *writer = context;
     struct buffer *out = &chunk->output, head = {0};
-    buffer_printf(&head, ",\n{\"ph\":\"X\",\"pid\":%zu,\"tid\":%zu,\"ts\":", writer->process_id,
+    buffer_printf(&head, ",\n{\"pid\":%zu,\"tid\":%zu,\"ts\":", writer->process_id,
                   thread_id(writer, chunk->line));
     for (struct xevent event; out->size < CHUNK_TEXT_BYTES && xchunk_next(chunk, &event);) {
         const struct xevent_metadata *metadata = event.metadata;
         if (event.is_aggregated)
             continue;
-        buffer_add(out, buffer_view(&head));
-        print_time(out, xevent_start_ps(&event) + writer->shift_ps);
-        buffer_text(out, ",\"dur\":");
-        print_time(out, GREATER(event.duration_ps, 0));
-        buffer_text(out, ",\"name\":");
-        json_print_text(out, metadata->display_name);
+        int128 start_ps = xevent_start_ps(&event) + writer->shift_ps,
+               duration_ps = GREATER(event.duration_ps, 0);
+        bool is_async =
+            writer->has_async && xvalue_integer(xstats_find(xevent_stats(&event), XSTAT_ASYNC), 0);
+        begin_event(out, buffer_view(&head), &event, start_ps);
+        if (is_async) {
+            print_async_phase(out, writer, chunk, 'b');
+        } else {
+            buffer_text(out, ",\"ph\":\"X\",\"dur\":");
+            print_time(out, duration_ps);
+        }
         buffer_text(out, ",\"args\":{");
         if (metadata->display_name.data != metadata->name.data) {
             buffer_text(out, "\"long_name\":");
@@ -82,6 +106,11 @@ static int decode(void *context, struct xchunk *chunk)
         print_stats(out, xevent_stats(&event));
         out->size -= str_ends(buffer_view(out), ",");
         buffer_text(out, "}}");
+        if (is_async) {
+            begin_event(out, buffer_view(&head), &event, start_ps + duration_ps);
+            print_async_phase(out, writer, chunk, 'e');
+            buffer_char(out, '}');
+        }
     }
     buffer_free(&head);
     return memory_check();
@@ -110,6 +139,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     struct trace_writer *writer = context;
     writer->process_id += !plane->continues || !writer->process_id;
     writer->has_named_plane = false;
+    writer->has_async = xplane_stat_of_type(plane, XSTAT_ASYNC);
     writer->threads_before += writer->plane_lines;
     writer->plane_lines = 0;
     return 0;
@@ -126,7 +156,7 @@ static int begin_line(void *context, const struct xline *line)
 {
     struct trace_writer *writer = context;
     struct buffer *out = &writer->cli->out.pending;
-    writer->plane_lines = line->timeline + 1;
+    writer->plane_lines = line->index + 1;
     if (!writer->has_named_plane) {
         begin_trace(writer);
         buffer_printf(out,

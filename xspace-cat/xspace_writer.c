@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "xspace-cat/outputs.h"
+#include "xspace-cat/plane_merger.h"
 
 /* A message whose large parts are in the spool: `heads` has the bytes around them. */
 struct part {
@@ -14,7 +15,8 @@ struct xspace_writer {
     struct buffer heads, scratch, host;
     ARRAY(struct part) parts;
     struct spool spool;
-    struct buffer metadata; /* what /host:metadata holds besides its modules */
+    struct plane_merger merger; /* used if the capture is in pieces */
+    struct buffer metadata;     /* what /host:metadata holds besides its modules */
     uint64_t hlo_stat_id, program_stat_id;
     uint64_t start_epoch_ns;
     bool has_capture, has_events, has_environment;
@@ -25,13 +27,13 @@ static int add_part(struct xspace_writer *writer)
     return ARRAY_ADD(&writer->parts, (struct part){writer->heads.size, writer->spool.size});
 }
 
-/* Writes `before`, each part's head and its spooled bytes, and `after`, as one plane. */
-static int write_plane(struct xspace_writer *writer, struct str before, struct str after)
+/* Writes `before`, and each part's head and its spooled bytes, as one plane. */
+static int write_plane(struct xspace_writer *writer, struct str before)
 {
     struct sink *out = &writer->cli->out;
     struct part done = {0};
     wire_put_head(&out->pending, TAG_SPACE_PLANE,
-                  before.size + writer->heads.size + writer->spool.size + after.size);
+                  before.size + writer->heads.size + writer->spool.size);
     buffer_add(&out->pending, before);
     ARRAY_EACH (part, &writer->parts) {
         buffer_add(&out->pending,
@@ -43,7 +45,7 @@ static int write_plane(struct xspace_writer *writer, struct str before, struct s
     }
     writer->heads.size = writer->parts.count = 0;
     spool_close(&writer->spool);
-    return sink_write(out, after);
+    return sink_drain(out);
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
@@ -57,17 +59,6 @@ static int begin_capture(void *context, const struct xcapture *capture)
     writer->start_epoch_ns = capture->start_epoch_ns;
     buffer_add(&writer->host, capture->host);
     return 0;
-}
-
-static void name_stat(struct buffer *out, uint64_t id, const char *name)
-{
-    size_t entry = wire_begin_message(out, TAG_PLANE_STAT_METADATA);
-    wire_put_head(out, TAG_MAP_KEY, id);
-    size_t value = wire_begin_message(out, TAG_MAP_VALUE);
-    wire_put_head(out, TAG_ID, id);
-    wire_put_bytes(out, TAG_NAME, str_from(name));
-    wire_end_message(out, value);
-    wire_end_message(out, entry);
 }
 
 /* Finds the ids that /host:metadata has for the modules' stats, or adds them to it. */
@@ -90,35 +81,47 @@ static int name_module_stats(struct xspace_writer *writer)
             if (str_is(stat->name, names[i]))
                 *ids[i] = (uint64_t)stat->id;
         if (*ids[i] == unused)
-            name_stat(added, unused, names[i]);
+            put_stat_name(added, unused, str_from(names[i]));
     }
     xplane_free(&plane);
     buffer_add(&writer->metadata, buffer_view(added));
     return result;
 }
 
+static int write_merged_plane(struct xspace_writer *writer)
+{
+    int result =
+        writer->merger.message.size ? write_plane(writer, buffer_view(&writer->merger.message)) : 0;
+    plane_merger_clear(&writer->merger);
+    return result;
+}
+
 static int begin_plane(void *context, const struct xplane *plane)
 {
     struct xspace_writer *writer = context;
+    if (!plane->continues && write_merged_plane(writer))
+        return -1;
     writer->has_environment |= str_is(plane->name, "Task Environment");
     if (plane->kind != XPLANE_METADATA)
-        return 0;
+        return plane->capture->in_pieces ? plane_merger_add(&writer->merger, plane) : 0;
     writer->metadata.size = 0;
     buffer_add(&writer->metadata, plane->message);
     return XVISIT_SKIP;
 }
 
-static int spool_extent(struct xspace_writer *writer, struct extent bytes)
+static int decode(void *context, struct xchunk *chunk)
 {
-    return extent_load(&bytes, &writer->scratch) ? -1
-                                                 : spool_write(&writer->spool, extent_view(bytes));
+    if (chunk->line->plane->capture->in_pieces)
+        plane_merger_renumber(&((const struct xspace_writer *)context)->merger, chunk);
+    return memory_check();
 }
 
 static int commit(void *context, struct xchunk *chunk)
 {
     struct xspace_writer *writer = context;
     writer->has_events |= chunk->bytes.size > 0;
-    return spool_extent(writer, chunk->bytes);
+    return spool_write(&writer->spool, chunk->output.size ? buffer_view(&chunk->output)
+                                                          : extent_view(chunk->bytes));
 }
 
 static uint64_t unassigned_bytes(const struct xspace_writer *writer)
@@ -150,7 +153,7 @@ static int end_line(void *context, const struct xline *line)
 
 static int end_plane(void *context, const struct xplane *plane)
 {
-    return write_plane(context, plane->message, STR(""));
+    return plane->capture->in_pieces ? 0 : write_plane(context, plane->message);
 }
 
 /* XProf has looked for the id in the key, in the name and in a stat, so it goes in all three. */
@@ -159,7 +162,7 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     struct xspace_writer *writer = context;
     struct buffer *heads = &writer->heads, value = {0}, stat = {0}, entry = {0};
     (void)capture;
-    if (!writer->parts.count && name_module_stats(writer))
+    if (write_merged_plane(writer) || (!writer->parts.count && name_module_stats(writer)))
         return -1;
     wire_put_head(&value, TAG_ID, module->program_id);
     size_t start = wire_begin_message(&value, TAG_NAME);
@@ -183,7 +186,10 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     buffer_free(&value);
     buffer_free(&stat);
     buffer_free(&entry);
-    return spool_extent(writer, module->proto) ? -1 : add_part(writer);
+    struct extent proto = module->proto;
+    return extent_load(&proto, &writer->scratch) || spool_write(&writer->spool, extent_view(proto))
+               ? -1
+               : add_part(writer);
 }
 
 /* A selection of planes may have dropped the one that dates the capture. */
@@ -192,18 +198,19 @@ static int write_environment(struct xspace_writer *writer)
     struct buffer *plane = &writer->scratch;
     plane->size = 0;
     wire_put_bytes(plane, TAG_NAME, STR("Task Environment"));
-    name_stat(plane, 1, "profile_start_time");
+    put_stat_name(plane, 1, STR("profile_start_time"));
     size_t stat = wire_begin_message(plane, TAG_PLANE_STAT);
     wire_put_head(plane, TAG_METADATA_ID, 1);
     wire_put_head(plane, TAG_STAT_UINT64, writer->start_epoch_ns);
     wire_end_message(plane, stat);
-    return write_plane(writer, buffer_view(plane), STR(""));
+    return write_plane(writer, buffer_view(plane));
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct xspace_writer *writer = context;
-    if ((writer->metadata.size && write_plane(writer, buffer_view(&writer->metadata), STR(""))) ||
+    if (write_merged_plane(writer) ||
+        (writer->metadata.size && write_plane(writer, buffer_view(&writer->metadata))) ||
         (!writer->has_environment && writer->start_epoch_ns && write_environment(writer)))
         return -1;
     wire_put_bytes(&writer->cli->out.pending, TAG_SPACE_HOSTNAME, capture->host);
@@ -222,9 +229,10 @@ static int take_notice(void *context, const struct xnotice *notice)
 int write_xspace(struct cli *cli, const struct xfilter *filter)
 {
     static const struct xvisitor visitor = {
-        .forwards = true,
+
         .capture_begin = begin_capture,
         .plane_begin = begin_plane,
+        .decode = decode,
         .commit = commit,
         .line_end = end_line,
         .plane_end = end_plane,
@@ -242,5 +250,6 @@ int write_xspace(struct cli *cli, const struct xfilter *filter)
     buffer_free(&writer.metadata);
     ARRAY_FREE(&writer.parts);
     spool_close(&writer.spool);
+    plane_merger_clear(&writer.merger);
     return result;
 }

@@ -67,6 +67,8 @@ int spool_write(struct spool *spool, struct str bytes)
         return fail_errno("cannot write a temporary file in %s (TMPDIR chooses another place)",
                           temporary_directory());
     spool->size += bytes.size;
+    if (spool->progress)
+        spool->progress(spool->context, spool->size);
     return 0;
 }
 

@@ -33,6 +33,9 @@ struct spool {
     bool is_open;
     int fd;
     uint64_t size;
+
+    void (*progress)(void *context, uint64_t bytes); /* may be NULL */
+    void *context;
 };
 
 #define SPOOL_LIMIT_BYTES (256ULL << 30)

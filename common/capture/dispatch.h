@@ -76,5 +76,5 @@ MUST_CHECK int dispatch_module(struct dispatch *dispatch, const struct xmodule *
 MUST_CHECK int dispatch_capture_end(struct dispatch *dispatch);
 
 /* The readers. */
-MUST_CHECK int xspace_read(struct dispatch *dispatch, struct extent file);
+MUST_CHECK int xspace_read(struct dispatch *dispatch, struct extent file, bool is_one_host);
 MUST_CHECK int stream_read(struct dispatch *dispatch, struct source *source);

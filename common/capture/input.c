@@ -76,8 +76,10 @@ static int read_source(struct dispatch *dispatch, struct source *source)
         return stream_read(dispatch, source);
     if (content == CONTENT_TEXT)
         return options->text(options->context, source);
+    spool.progress = options->progress;
+    spool.context = options->context;
 
-    /* Captures that are joined end to end are one capture, with each plane in several pieces. */
+    /* Riegeli's records, joined end to end, are one capture with each plane in several pieces. */
     int result = content == CONTENT_RIEGELI
                      ? riegeli_join_records(source, &spool)
                      : source_take_all(source, &spool, options->threads, &whole);
@@ -86,7 +88,7 @@ static int read_source(struct dispatch *dispatch, struct source *source)
     if (!result && content == CONTENT_HLO_PROTO)
         result = read_modules_alone(dispatch, &whole);
     else if (!result)
-        result = xspace_read(dispatch, whole);
+        result = xspace_read(dispatch, whole, content == CONTENT_RIEGELI);
     spool_close(&spool);
     return result;
 }

@@ -16,6 +16,7 @@ struct plane_outline {
 struct xspace_reader {
     struct dispatch *dispatch;
     struct file_window window;
+    struct extent whole;
     struct xcapture capture;
     ARRAY(struct plane_outline) planes;
     ARRAY(struct xnotice) notices;
@@ -73,7 +74,7 @@ static int outline_plane(struct xspace_reader *reader, struct extent body)
 
 static int outline_space(struct xspace_reader *reader)
 {
-    struct scan scan = scan_over(&reader->window, reader->window.file);
+    struct scan scan = scan_over(&reader->window, reader->whole);
     struct scan_field field;
     int found;
     while ((found = scan_next(&scan, &field)) > 0) {
@@ -252,9 +253,9 @@ static int read_space(struct xspace_reader *reader)
     return dispatch_modules(reader) ? -1 : dispatch_capture_end(dispatch);
 }
 
-int xspace_read(struct dispatch *dispatch, struct extent file)
+static int read_capture(struct dispatch *dispatch, struct extent file, struct extent part)
 {
-    struct xspace_reader reader = {.dispatch = dispatch, .window.file = file};
+    struct xspace_reader reader = {.dispatch = dispatch, .window.file = file, .whole = part};
     int result = read_space(&reader);
     ARRAY_EACH (plane, &reader.planes) {
         ARRAY_FREE(&plane->metadata);
@@ -267,5 +268,50 @@ int xspace_read(struct dispatch *dispatch, struct extent file)
     buffer_free(&reader.window.bytes);
     buffer_free(&reader.text);
     buffer_free(&reader.message);
+    return result;
+}
+
+typedef ARRAY(uint64_t) offset_list;
+
+/* Files that were joined end to end are one valid message. As a writer ends each with its host's
+ * name, a new name after further planes shows where the one before it ended. */
+static int find_joints(struct file_window *window, offset_list *joints)
+{
+    struct scan scan = scan_over(window, window->file);
+    struct scan_field field;
+    struct buffer host = {0};
+    uint64_t last_end = 0, last_hash = 0;
+    bool has_planes = false;
+    int result;
+    while ((result = scan_next(&scan, &field)) > 0) {
+        has_planes |= field.tag == TAG_SPACE_PLANE;
+        if (field.tag != TAG_SPACE_HOSTNAME || (!has_planes && !last_end))
+            continue;
+        host.size = 0;
+        result = scan_copy(window, field.body, &host, RECORD_LIMIT_BYTES);
+        uint64_t hash = has_planes ? hash_bytes(buffer_view(&host)) : last_hash;
+        if (result || (last_end && hash != last_hash && (result = ARRAY_ADD(joints, last_end))))
+            break;
+        last_end = scan.at;
+        last_hash = hash;
+        has_planes = false;
+    }
+    buffer_free(&host);
+    return result ? -1 : ARRAY_ADD(joints, scan.end);
+}
+
+int xspace_read(struct dispatch *dispatch, struct extent file, bool is_one_host)
+{
+    struct file_window window = {.file = file};
+    offset_list ends = {0};
+    int result =
+        is_one_host ? ARRAY_ADD(&ends, file.offset + file.size) : find_joints(&window, &ends);
+    buffer_free(&window.bytes);
+    for (size_t i = 0; i < ends.count && !result; i++) {
+        uint64_t start = i ? ends.items[i - 1] : file.offset;
+        result = read_capture(dispatch, file,
+                              (struct extent){NULL, file.fd, start, ends.items[i] - start});
+    }
+    ARRAY_FREE(&ends);
     return result;
 }

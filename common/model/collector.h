@@ -93,6 +93,9 @@ void collector_free(struct collector *collector);
 /* Says why no op was found and what to do, as a failure with STATUS_NOTHING. */
 MUST_CHECK int collector_fail_empty(const struct collector *collector);
 
-/* Decides what the event is, and fills in its site. For collector.c. */
+/* Between collector.c, sample.c and site.c. */
+MUST_CHECK int samples_take(void *context, struct xchunk *chunk);
+MUST_CHECK int samples_add(struct collector *collector, struct xchunk *chunk);
+void site_flush(struct site *site);
 MUST_CHECK int site_identify(struct collector *collector, const struct xevent *event,
                              struct site *site);

@@ -43,7 +43,7 @@ static void show_progress(void *context, uint64_t visited_bytes)
         return;
     intake->progress_ms = now_ms() + PROGRESS_EVERY_MS;
     intake->cli->shows_progress = true;
-    fprintf(stderr, "\r%s: %.0f MB of events read\033[K", intake->cli->program->name,
+    fprintf(stderr, "\r%s: %.0f MB read\033[K", intake->cli->program->name,
             (double)visited_bytes / 1e6);
 }
 
