@@ -59,9 +59,10 @@ static void remark_on(struct analysis *analysis, const struct steps *steps)
 {
     const struct xcapture *capture = analysis->trace.capture;
     if (analysis->trace.late_events)
-        cli_remark(analysis->cli,
-                   "%.*s: %llu events are stored far out of order, and may be in the wrong step",
-                   STR_ARG(capture->host), (unsigned long long)analysis->trace.late_events);
+        cli_remark(
+            analysis->cli,
+            "%.*s: events that are stored far out of order may be in the wrong step (%llu of them)",
+            STR_ARG(capture->host), (unsigned long long)analysis->trace.late_events);
     if (steps->dropped && steps->all.count)
         cli_remark(analysis->cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
                    STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",

@@ -1,4 +1,6 @@
 /* xstep: where each step's time went. */
+#include <malloc.h>
+
 #include "common/report/compare.h"
 #include "xstep/analysis.h"
 #include "xstep/summary.h"
@@ -189,6 +191,8 @@ static int run(struct xstep *self)
 int main(int argc, char **argv)
 {
     struct xstep self = {0};
+    /* glibc would raise this limit after the first host, and then keep what later ones free. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     analysis_free(&self.input);
     analysis_free(&self.baseline);

@@ -2,7 +2,7 @@
 
 /* Nesting needs each thread's events in order, which is how profilers store them. To be sure, the
  * first events are held back; if those are out of order, all are sorted, in larger batches. */
-enum { PROBATION_EVENTS = 1 << 15, SORTED_EVENTS = 1 << 19 };
+enum { PROBATION_EVENTS = 1 << 15, SORTED_EVENTS = 1 << 18 };
 
 struct open_event {
     struct window time;
@@ -14,8 +14,8 @@ struct open_event {
 
 struct thread {
     uint32_t index;
-    struct window last_added, last_nested;
-    int64_t latest_ps;
+    struct window last_added;
+    int64_t latest_start_ps, latest_end_ps;
     ARRAY(struct open_event) open;
     size_t region_count;
     struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
@@ -55,7 +55,7 @@ int threads_enter(struct threads *threads, interned plane, int64_t line_id)
     struct thread *thread = threads->current = dict_put(&threads->all, STR_OF(key), &is_new);
     if (thread && is_new) {
         thread->index = (uint32_t)threads->all.values.count;
-        thread->last_added.start_ps = thread->last_nested.start_ps = thread->latest_ps = INT64_MIN;
+        thread->last_added.start_ps = thread->latest_start_ps = thread->latest_end_ps = INT64_MIN;
     }
     return thread ? 0 : -1;
 }
@@ -246,9 +246,9 @@ static int nest(struct trace *trace, struct thread *thread, const struct arrival
     static const struct open_event nothing;
     const struct sample *sample = arrival->sample;
     const struct open_event *parent = &nothing;
-    trace->late_events += sample->time.start_ps < thread->last_nested.start_ps;
-    thread->last_nested = sample->time;
-    thread->latest_ps = GREATER(thread->latest_ps, sample->time.end_ps);
+    trace->late_events += sample->time.start_ps < thread->latest_start_ps;
+    thread->latest_start_ps = GREATER(thread->latest_start_ps, sample->time.start_ps);
+    thread->latest_end_ps = GREATER(thread->latest_end_ps, sample->time.end_ps);
     while (thread->open.count && !sample->is_async) {
         const struct open_event *top = &thread->open.items[thread->open.count - 1];
         if (top->is_region || window_contains(top->time, sample->time)) {
@@ -336,7 +336,7 @@ int threads_finish(struct threads *threads)
         return -1;
     DICT_EACH (struct thread, thread, &threads->all)
         while (thread->region_count)
-            if (close_region(threads->trace, thread, thread->latest_ps, &node))
+            if (close_region(threads->trace, thread, thread->latest_end_ps, &node))
                 return -1;
     return 0;
 }
