@@ -42,5 +42,17 @@ AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"],
   [AC_MSG_ERROR([protoc-c is missing; on Debian and Ubuntu, install protobuf-c-compiler])])
 
+AC_CHECK_HEADER([cmocka.h], [], [xspace_missing=" libcmocka-dev"], [
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+])
+for xspace_tool in bats python3 zstd parallel protoc:protobuf-compiler groff:groff-base; do
+  command -v "${xspace_tool%:*}" >/dev/null || xspace_missing="$xspace_missing ${xspace_tool#*:}"
+done
+AS_IF([test -n "$xspace_missing"],
+  [AC_MSG_WARN([for make check, on Debian and Ubuntu, install$xspace_missing])])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -105,6 +105,21 @@ END
     exits 4 'xkernels --baseline marked.xplane.pb new.xplane.pb' 'no common basis'
 }
 
+@test "a GPU's Steps line counts the steps whose markers were cut off" {
+    mkspace a.xplane.pb <<'END'
+plane /host:CPU
+line 1 t
+event TraceContext 100 90 step_num=1
+plane /device:GPU:0
+line 1 s
+repeat 3 100 k 0 10 kernel_details=regs:1
+line -559038737 Steps
+repeat 3 100 step 0 4 group_id={i}
+event step 205 5 group_id=2
+END
+    prints 'xkernels -c runs --no-header a.xplane.pb' <<<3
+}
+
 @test "a flame graph shows the change" {
     pair
     xopprof --baseline old.xplane.pb -o change.svg new.xplane.pb

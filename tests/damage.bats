@@ -82,6 +82,11 @@ small() {
     exits 1 '{ head -c -3 stream.pb; cat stream.pb; } | xkernels' 'truncated'
 }
 
+@test "a stream file that was cut gives not even its first rows" {
+    xspace-cat "$FIXTURES/example" | head -c -1000 >cut.pb
+    refused cut.pb 'stream is truncated'
+}
+
 @test "a file that shrinks while it is read" {
     mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nrepeat 100000 10 a_name_that_makes_rows_long 0 5 n={i}'
     # The reader holds the pipe until the file has been cut.

@@ -13,7 +13,8 @@ static const double narrowest_share = 1e-6;
 static const char style[] =
     "<style>\n"
     "text{font:12px system-ui,sans-serif;fill:#1a1a1a}\n"
-    ".frame{cursor:pointer}.frame rect{stroke:#fff}.frame text{pointer-events:none}\n"
+    ".frame{cursor:pointer}.frame rect{stroke:#fff;stroke-opacity:.6}.frame "
+    "text{pointer-events:none}\n"
     ".frame:hover rect{stroke:#000}.above{opacity:.55}.frame.found rect{fill:#d9a3f5}\n"
     "#heading{font-size:16px;font-weight:600}.button{cursor:pointer;fill:#0b57d0}\n"
     "</style>\n";

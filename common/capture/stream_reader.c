@@ -19,11 +19,16 @@ struct stream_reader {
     bool has_module, has_line;
 };
 
-static int truncated(const struct stream_reader *reader)
+static int truncated_at(uint64_t position)
 {
     return fail("byte %" PRIu64 ": the record stream is truncated: it has no end record, so the "
                 "command that wrote it failed or the copy is incomplete",
-                reader->source->position);
+                position);
+}
+
+static int truncated(const struct stream_reader *reader)
+{
+    return truncated_at(reader->source->position);
 }
 
 static int malformed(const struct stream_reader *reader, const char *cause)
@@ -196,6 +201,16 @@ static int begin_capture(struct stream_reader *reader, const XspaceTools__Captur
                                                     });
 }
 
+/* A file shows that it was cut before any of its rows are written. */
+static int check_last_record(struct extent file)
+{
+    static const char end[] = {2, BYTES_TAG(RECORD_CASE(END)), 0};
+    char last[sizeof end];
+    if (file_read_at(file.fd, last, sizeof last, file.offset + file.size - sizeof last))
+        return -1;
+    return str_equal(STR_OF(last), STR_OF(end)) ? 0 : truncated_at(file.size);
+}
+
 static int begin_stream(struct stream_reader *reader, const XspaceTools__Header *header)
 {
     if (reader->in_stream)
@@ -207,7 +222,9 @@ static int begin_stream(struct stream_reader *reader, const XspaceTools__Header 
                     "that this program reads; upgrade xspace-tools",
                     header->version, STREAM_VERSION);
     reader->in_stream = true;
-    return 0;
+    return reader->source->is_plain_file && !reader->position
+               ? check_last_record(reader->source->file)
+               : 0;
 }
 
 static int read_notice(struct stream_reader *reader, const XspaceTools__Notice *message)

@@ -235,9 +235,11 @@ static int end_capture(void *context, const struct xcapture *capture)
         if ((*program)->self_ps > (dominant ? dominant->self_ps : 0))
             dominant = *program;
     }
+    /* A GPU's Steps line also has the steps at the edges, whose host markers were not recorded. */
+    bool goes_by_device = !collector->markers || (capture->has_gpu && collector->most_device_steps);
     int128 steps = capture->selected_steps ? capture->selected_steps
-                   : collector->markers    ? collector->markers
-                                           : collector->most_device_steps;
+                   : goes_by_device        ? collector->most_device_steps
+                                           : collector->markers;
     totals->steps = steps && collector->options.wants_runs ? steps : UNKNOWN;
     totals->program_runs = dominant ? dominant->runs : UNKNOWN;
     totals->runs = steps || !collector->options.wants_runs ? totals->steps : totals->program_runs;
