@@ -30,10 +30,10 @@ static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_NAME] = {"name", COLUMN_TEXT, SHOWN, 1, "NAME", "of its marker, program or function"},
     [STEP_START_EPOCH] = {"start_epoch_ns", COLUMN_NUMBER, 0, 0, NULL, "its start since 1970, to line up hosts"},
 
-    [SAVED_MEAN] = {"mean_ns", COLUMN_TIME},
-    [SAVED_MEDIAN] = {"median_ns", COLUMN_TIME},
-    [SAVED_STEPS] = {"steps", COLUMN_COUNT, COLUMN_ESSENTIAL},
-    [SAVED_PART] = {"part", COLUMN_TEXT},
+    [SAVED_MEAN] = {.name = "mean_ns", COLUMN_TIME},
+    [SAVED_MEDIAN] = {.name = "median_ns", COLUMN_TIME},
+    [SAVED_STEPS] = {.name = "steps", COLUMN_COUNT, COLUMN_ESSENTIAL},
+    [SAVED_PART] = {.name = "part", COLUMN_TEXT},
 };
 
 static const struct column device_columns[DEVICE_COLUMN_COUNT] = {
