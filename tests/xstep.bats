@@ -152,17 +152,6 @@ EOF
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU
 line 1 python
-repeat 40000 10 op 2 3
-line 2 other
-event op 0 400000
-plane /host:CPU
-line 1 markers
-event unused 0 0
-EOF
-    exits 4 'xstep c.xplane.pb' 'far out of order'
-    mkspace c.xplane.pb <<'EOF'
-plane /host:CPU
-line 1 python
 repeat 4 10 op 2 3
 line 2 other
 event op 0 40
@@ -174,6 +163,44 @@ EOF
 6|train 0
 6|train 1
 EOF
+}
+
+@test "any number of events may be out of order, also in a pipe" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 ordered
+repeat 40000 10 idle 0 1
+line 2 worker
+repeat 2 -1500000 task 1500005 2 _ct=0 _c={i}
+line 3 python
+repeat 300000 -10 op 2999992 3
+repeat 2 -1500000 send 1500001 0 _pt=0 _p={i}
+repeat 2 1500000 train 0 1500000 step_num={i}
+EOF
+    prints 'xspace-cat c.xplane.pb | xstep --no-header -c host_compute_ns,name' <<'EOF'
+450002|train 0
+450002|train 1
+EOF
+}
+
+@test "disorder that shows late is mended by a second reading, and refused in a pipe" {
+    async_gpus a.xplane.pb a 250
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 40000 10 op 2 3
+repeat 2 200000 train 0 200000 step_num={i}
+EOF
+    xstep a.xplane.pb --select 1 -o a.tsv
+    prints 'xstep a.tsv c.xplane.pb a.xplane.pb --select 1 --no-header -c host_compute_ns,host' <<'EOF'
+0|a
+60000|c
+0|a
+EOF
+    same 'xstep c.xplane.pb --tee steps.tsv' 'xspace-cat c.xplane.pb'
+    exits 0 'xstep steps.tsv --baseline c.xplane.pb --fail-above 0'
+    prints 'xspace-cat c.xplane.pb | xstep --select 1 | xspace-cat --list --no-header -c events' <<<20001
+    exits 1 'xspace-cat c.xplane.pb | xstep' 'far out of order.*name files'
 }
 
 @test "a TPU's collectives, feeds and loops are told apart" {

@@ -1,5 +1,7 @@
 #include "xstep/analysis.h"
 
+#include <sys/stat.h>
+
 #include "xstep/sweep.h"
 
 static struct trace *trace_of(void *analysis)
@@ -10,7 +12,8 @@ static struct trace *trace_of(void *analysis)
 static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct analysis *analysis = context;
-    analysis->capture_count++;
+    size_t number = analysis->capture_count++;
+    analysis->trace.sorts_threads = dict_find(&analysis->spoiled_captures, STR_OF(number));
     analysis->saw_filtered |= capture->filtered;
     return trace_begin(&analysis->trace, capture);
 }
@@ -58,11 +61,6 @@ static bool is_mostly_outlasted(const struct steps *steps)
 static void remark_on(struct analysis *analysis, const struct steps *steps)
 {
     const struct xcapture *capture = analysis->trace.capture;
-    if (analysis->trace.late_events)
-        cli_remark(
-            analysis->cli,
-            "%.*s: events that are stored far out of order may be in the wrong step (%llu of them)",
-            STR_ARG(capture->host), (unsigned long long)analysis->trace.late_events);
     if (steps->dropped && steps->all.count)
         cli_remark(analysis->cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
                    STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",
@@ -73,29 +71,88 @@ static void remark_on(struct analysis *analysis, const struct steps *steps)
                    "%.*s: most steps' programs run on after their markers, which time only the "
                    "dispatch; call block_until_ready() within the marker",
                    STR_ARG(capture->host));
+}
+
+static void tally(struct analysis *analysis, const struct steps *steps)
+{
     if (!steps->all.count && !analysis->stepless_count++)
-        buffer_add(&analysis->stepless_host, capture->host);
+        buffer_add(&analysis->stepless_host, analysis->trace.capture->host);
     analysis->saw_dropped |= steps->dropped > 0;
     analysis->most_steps = GREATER(analysis->most_steps, steps->all.count);
+}
+
+static int find_and_sweep(struct analysis *analysis)
+{
+    struct trace *trace = &analysis->trace;
+    struct steps steps = {0};
+    bool broken = steps_find(&steps, trace, analysis->keeps_host_steps) ||
+                  sweep_run(trace, &steps, &analysis->results) ||
+                  (trace->keeps_owners && selection_note(&analysis->selection, trace, &steps));
+    if (!broken && (!analysis->is_again || trace->sorts_threads))
+        remark_on(analysis, &steps);
+    tally(analysis, &steps);
+    ARRAY_FREE(&steps.all);
+    return broken ? -1 : 0;
+}
+
+static int put_off(struct analysis *analysis, const struct xcapture *capture)
+{
+    size_t number = analysis->capture_count - 1;
+    if (!analysis->can_read_again)
+        return fail("%.*s: a thread's events are stored far out of order, which takes two "
+                    "readings to mend; name files instead of pipes",
+                    STR_ARG(capture->host));
+    return dict_put(&analysis->spoiled_captures, STR_OF(number), NULL) ? 0 : -1;
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct analysis *analysis = context;
     struct trace *trace = &analysis->trace;
-    struct steps steps = {0};
-    (void)capture;
-    bool broken = trace_end(trace) || steps_find(&steps, trace, analysis->keeps_host_steps) ||
-                  sweep_run(trace, &steps, &analysis->results) ||
-                  (trace->keeps_owners && selection_note(&analysis->selection, trace, &steps));
-    if (!broken)
-        remark_on(analysis, &steps);
-    ARRAY_FREE(&steps.all);
+    bool broken = trace_end(trace) ||
+                  (trace->is_spoiled ? put_off(analysis, capture) : find_and_sweep(analysis));
     trace_clear(trace);
     return broken ? -1 : 0;
 }
 
-int analysis_read(struct analysis *analysis, bool is_baseline)
+static bool can_open_again(const char *path)
+{
+    struct stat status;
+    return path && strcmp(path, "-") != 0 && !stat(path, &status) &&
+           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+/* Pipes are kept only if events are to be passed on. */
+static bool can_read_again(const struct analysis *analysis, bool is_baseline)
+{
+    if (is_baseline)
+        return can_open_again(analysis->cli->baseline_path);
+    ARRAY_EACH (file, &analysis->cli->input.files)
+        if (!can_open_again(file->path))
+            return analysis->trace.keeps_owners;
+    return true;
+}
+
+/* Forgets all that was read, but for which captures were spoiled. */
+static void start_again(struct analysis *analysis)
+{
+    struct analysis again = {
+        .cli = analysis->cli,
+        .keeps_host_steps = analysis->keeps_host_steps,
+        .results = {.view = analysis->results.view,
+                    .selection = analysis->results.selection,
+                    .takes_summaries = analysis->results.takes_summaries},
+        .trace = {.keeps_names = analysis->trace.keeps_names,
+                  .keeps_owners = analysis->trace.keeps_owners},
+        .spoiled_captures = analysis->spoiled_captures,
+        .is_again = true,
+    };
+    analysis->spoiled_captures = (struct dict){0};
+    analysis_free(analysis);
+    *analysis = again;
+}
+
+static int read_once(struct analysis *analysis, bool is_baseline)
 {
     static const struct xvisitor visitor = {
         .stat_types = sampler_stat_types,
@@ -112,9 +169,21 @@ int analysis_read(struct analysis *analysis, bool is_baseline)
     struct row_reader rows = results_reader(&analysis->results);
     struct reading reading = {.outlet = {&visitor, analysis, NULL},
                               .rows = &rows,
-                              .will_read_again = analysis->trace.keeps_owners};
-    if ((is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading))
+                              .will_read_again = analysis->trace.keeps_owners,
+                              .is_again = analysis->is_again};
+    return (is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading);
+}
+
+int analysis_read(struct analysis *analysis, bool is_baseline)
+{
+    analysis->can_read_again = can_read_again(analysis, is_baseline);
+    if (read_once(analysis, is_baseline))
         return -1;
+    if (analysis->spoiled_captures.values.count) {
+        start_again(analysis);
+        if (read_once(analysis, is_baseline))
+            return -1;
+    }
     if (analysis->saw_filtered)
         results_clear(&analysis->results);
     if (analysis->stepless_count && results_count(&analysis->results, ROWS_STEPS))
@@ -155,4 +224,5 @@ void analysis_free(struct analysis *analysis)
     trace_clear(&analysis->trace);
     selection_free(&analysis->selection);
     buffer_free(&analysis->stepless_host);
+    dict_free(&analysis->spoiled_captures);
 }

@@ -17,6 +17,8 @@ struct analysis {
     bool saw_filtered, saw_dropped;
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
+    struct dict spoiled_captures; /* their numbers; a second reading sorts their threads */
+    bool can_read_again, is_again;
 };
 
 MUST_CHECK int analysis_read(struct analysis *analysis, bool is_baseline);

@@ -90,7 +90,6 @@ bool graph_retract(struct graph *graph, link_key key, node_id node)
 
 static void link_producers(struct graph *graph)
 {
-
     struct producer *producers = graph->producers.items;
     size_t count = graph->slots ? graph->producers.count : 0;
     /* Each key gives way to its slot's position + 1, or to 0 if it links nothing. */

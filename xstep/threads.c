@@ -1,8 +1,11 @@
 #include "xstep/threads.h"
 
+#include "xstep/backlog.h"
+
 /* Nesting needs each thread's events in order, which is how profilers store them. To be sure, the
- * first events are held back; if those are out of order, all are sorted, in larger batches. */
-enum { PROBATION_EVENTS = 1 << 15, SORTED_EVENTS = 1 << 18 };
+ * first events of the capture and of each thread are held back. If those are out of order, all
+ * that follow are held too, and sorted. Disorder that shows only later spoils the trace. */
+enum { CAPTURE_PROBATION_EVENTS = 1 << 15, THREAD_PROBATION_EVENTS = 1 << 8 };
 
 struct open_event {
     struct window time;
@@ -14,8 +17,8 @@ struct open_event {
 
 struct thread {
     uint32_t index;
-    struct window last_added;
-    int64_t latest_start_ps, latest_end_ps;
+    struct window last_added, last_nested;
+    int64_t latest_end_ps;
     ARRAY(struct open_event) open;
     size_t region_count;
     struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
@@ -26,38 +29,24 @@ struct thread {
     node_id executor;
 };
 
-struct held_event {
-    struct sample sample;
-    struct arrival arrival;
-    struct thread *thread;
-};
-
 struct threads {
     struct trace *trace;
     struct dict all; /* of struct thread */
     struct thread *current;
-    ARRAY(struct held_event) held;
-    bool is_disordered, is_trusted;
+    struct backlog backlog;
+    size_t events_to_hold; /* until the probation ends */
+    bool sorts;
 };
 
 struct threads *threads_new(struct trace *trace)
 {
     struct threads *threads = memory_zeroed(1, sizeof *threads);
     if (threads)
-        *threads = (struct threads){.trace = trace, .all = DICT(struct thread)};
+        *threads = (struct threads){.trace = trace,
+                                    .all = DICT(struct thread),
+                                    .events_to_hold = CAPTURE_PROBATION_EVENTS,
+                                    .sorts = trace->sorts_threads};
     return threads;
-}
-
-int threads_enter(struct threads *threads, interned plane, int64_t line_id)
-{
-    const int64_t key[] = {(intptr_t)plane, line_id};
-    bool is_new;
-    struct thread *thread = threads->current = dict_put(&threads->all, STR_OF(key), &is_new);
-    if (thread && is_new) {
-        thread->index = (uint32_t)threads->all.values.count;
-        thread->last_added.start_ps = thread->latest_start_ps = thread->latest_end_ps = INT64_MIN;
-    }
-    return thread ? 0 : -1;
 }
 
 HOT bool covers(const struct span *cover, struct window time, node_id node)
@@ -246,8 +235,6 @@ static int nest(struct trace *trace, struct thread *thread, const struct arrival
     static const struct open_event nothing;
     const struct sample *sample = arrival->sample;
     const struct open_event *parent = &nothing;
-    trace->late_events += sample->time.start_ps < thread->latest_start_ps;
-    thread->latest_start_ps = GREATER(thread->latest_start_ps, sample->time.start_ps);
     thread->latest_end_ps = GREATER(thread->latest_end_ps, sample->time.end_ps);
     while (thread->open.count && !sample->is_async) {
         const struct open_event *top = &thread->open.items[thread->open.count - 1];
@@ -282,32 +269,37 @@ static int nest(struct trace *trace, struct thread *thread, const struct arrival
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
 
-/* Parents come first: the earlier event, and of two that start together the longer. */
-static int compare_times(struct window a, struct window b)
+static int nest_held(void *context, const struct held_event *event)
 {
-    return a.start_ps != b.start_ps ? COMPARE(a.start_ps, b.start_ps) : COMPARE(b.end_ps, a.end_ps);
-}
-
-static int compare_held(const void *first, const void *second)
-{
-    const struct held_event *a = first, *b = second;
-    int order = COMPARE(a->thread->index, b->thread->index);
-    order = order ? order : compare_times(a->sample.time, b->sample.time);
-    return order ? order : COMPARE(a->arrival.number, b->arrival.number);
+    struct threads *threads = context;
+    struct thread *thread = threads->all.values.items[event->thread];
+    if (!event->sample.is_async) {
+        threads->trace->is_spoiled |= compare_nesting(event->sample.time, thread->last_nested) < 0;
+        thread->last_nested = event->sample.time;
+    }
+    return nest(threads->trace, thread, &event->arrival);
 }
 
 static int release(struct threads *threads)
 {
-    if (threads->is_disordered)
-        ARRAY_SORT(&threads->held, compare_held);
-    ARRAY_EACH (held, &threads->held) {
-        held->arrival.sample = &held->sample;
-        if (nest(threads->trace, held->thread, &held->arrival))
-            return -1;
-    }
-    threads->is_trusted = !threads->is_disordered;
-    ARRAY_FREE(&threads->held);
-    return 0;
+    return backlog_drain(&threads->backlog, threads->sorts, nest_held, threads);
+}
+
+int threads_enter(struct threads *threads, interned plane, int64_t line_id)
+{
+    const int64_t key[] = {(intptr_t)plane, line_id};
+    bool is_new;
+    struct thread *thread = threads->current = dict_put(&threads->all, STR_OF(key), &is_new);
+    if (!thread || !is_new)
+        return thread ? 0 : -1;
+    thread->index = (uint32_t)threads->all.values.count - 1;
+    thread->last_added = thread->last_nested = (struct window){INT64_MIN, INT64_MAX};
+    thread->latest_end_ps = INT64_MIN;
+    threads->events_to_hold = GREATER(threads->events_to_hold, THREAD_PROBATION_EVENTS);
+    /* Many short threads would otherwise prolong the probation without end. */
+    return !threads->sorts && threads->backlog.latest.count >= CAPTURE_PROBATION_EVENTS
+               ? release(threads)
+               : 0;
 }
 
 int threads_add(struct threads *threads, const struct arrival *arrival)
@@ -316,17 +308,17 @@ int threads_add(struct threads *threads, const struct arrival *arrival)
     const struct sample *sample = arrival->sample;
     if (sample->group != NO_ID)
         return add_grouped(threads->trace, thread, arrival);
-    bool is_late = compare_times(sample->time, thread->last_added) < 0;
-    thread->last_added = sample->time;
-    if (threads->is_trusted && !is_late)
+    if (!sample->is_async) {
+        threads->sorts |= compare_nesting(sample->time, thread->last_added) < 0;
+        thread->last_added = sample->time;
+    }
+    if (!threads->sorts && !threads->events_to_hold) {
+        thread->last_nested = thread->last_added;
         return nest(threads->trace, thread, arrival);
-    threads->is_trusted = false;
-    threads->is_disordered |= is_late;
-    if (ARRAY_ADD(&threads->held, (struct held_event){*sample, *arrival, thread}))
+    }
+    if (backlog_add(&threads->backlog, arrival, thread->index))
         return -1;
-    return threads->held.count == (threads->is_disordered ? SORTED_EVENTS : PROBATION_EVENTS)
-               ? release(threads)
-               : 0;
+    return threads->sorts || --threads->events_to_hold ? 0 : release(threads);
 }
 
 int threads_finish(struct threads *threads)
@@ -348,6 +340,6 @@ void threads_free(struct threads *threads)
     DICT_EACH (struct thread, thread, &threads->all)
         ARRAY_FREE(&thread->open);
     dict_free(&threads->all);
-    ARRAY_FREE(&threads->held);
+    backlog_free(&threads->backlog);
     free(threads);
 }

@@ -70,7 +70,6 @@ int trace_begin_line(struct trace *trace, const struct xline *line)
 
 node_id trace_group_node(struct trace *trace, uint64_t group)
 {
-
     bool is_new;
     if (trace->last_group_node && group == trace->last_group)
         return trace->last_group_node;

@@ -89,8 +89,9 @@ struct arrival {
 
 /* Zero it and set the options. It is empty again after trace_clear(). */
 struct trace {
-    bool keeps_names;  /* of all events; otherwise those that others cover are left out */
-    bool keeps_owners; /* for passing events on */
+    bool keeps_names;   /* of all events; otherwise those that others cover are left out */
+    bool keeps_owners;  /* for passing events on */
+    bool sorts_threads; /* slower, but never spoiled; trace_clear() resets it */
 
     const struct xcapture *capture;
     struct dict names;
@@ -106,7 +107,7 @@ struct trace {
     struct dict programs;           /* of struct program, by key */
     ARRAY(struct piece) pieces;
     bool has_cpu_ops;
-    uint64_t late_events; /* they came too far out of order to be nested */
+    bool is_spoiled; /* an event came after later ones of its thread had been nested */
 
     ARRAY(struct ownership) owners;
     struct dict chunks; /* of uint64_t: the number of a chunk's first event, by chunk_key() */
