@@ -230,6 +230,25 @@ EOF
     prints 'xstep c.xplane.pb --no-header --by device -c compute_ns,exposed_ns,overlapped_ns,idle_ns' <<<'50|38|30|112'
 }
 
+@test "a TPU's starts, sends and receives pair with their done ops, in any stored order" {
+    ops='event all-gather-start.1 0 1
+event send.1 10 1
+event send-done.1 20 1
+event all-gather-done.1 39 1
+event recv.1 60 1
+event recv-done.1 69 1'
+    for order in cat tac; do
+        mkspace c.xplane.pb <<EOF
+plane /device:TPU:0
+line 1 Steps
+event 0 0 100
+line 2 'XLA Ops'
+$($order <<<"$ops")
+EOF
+        prints 'xstep c.xplane.pb --no-header -c collective_ns' <<<50
+    done
+}
+
 @test "TPU cores that start on different steps are lined up by time" {
     mkspace c.xplane.pb <<'EOF'
 plane /device:TPU:0

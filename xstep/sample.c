@@ -90,16 +90,22 @@ static struct meaning meaning_on_host(const struct xevent_metadata *metadata, bo
     return meaning;
 }
 
+/* A send or a receive has a done op too, although it is not named as a start. */
+static bool starts_transfer(struct str name)
+{
+    return str_contains(name, "-start") || str_starts(name, "send") || str_starts(name, "recv");
+}
+
 static struct meaning meaning_on_tpu(const struct xevent_metadata *metadata, struct str category)
 {
     struct str name = metadata->display_name;
     struct meaning meaning = {.activity = activity_on_tpu(name, category)};
     if (meaning.activity != ACTIVITY_TPU_COLLECTIVE)
         return meaning;
-    if (str_contains(category, "-start") || str_contains(name, "-start"))
-        meaning.role = ROLE_ASYNC_START;
-    else if (str_contains(category, "-done") || str_contains(name, "-done"))
+    if (str_contains(category, "-done") || str_contains(name, "-done"))
         meaning.role = ROLE_ASYNC_DONE;
+    else if (starts_transfer(category) || starts_transfer(name))
+        meaning.role = ROLE_ASYNC_START;
     return meaning;
 }
 

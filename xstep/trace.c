@@ -211,15 +211,10 @@ static int add_tpu_op(struct trace *trace, struct device *device, const struct a
 {
     const struct sample *sample = arrival->sample;
     struct window time = tpu_time(device, sample);
-    if (sample->role == ROLE_ASYNC_START && ARRAY_ADD(&device->async_starts_ps, time.end_ps))
+    if (sample->role &&
+        ARRAY_ADD(&device->async_ops,
+                  (struct async_op){time, arrival->site, sample->role == ROLE_ASYNC_DONE}))
         return -1;
-    if (sample->role == ROLE_ASYNC_DONE && device->async_starts_ps.count) {
-        struct window flight = {device->async_starts_ps.items[--device->async_starts_ps.count],
-                                time.start_ps};
-        if (flight.start_ps < flight.end_ps &&
-            trace_add_span(trace, flight, arrival->site, ACTIVITY_IN_FLIGHT, 0))
-            return -1;
-    }
     return time.start_ps < time.end_ps
                ? trace_add_span(trace, time, arrival->site, sample->activity, 0)
                : 0;
@@ -313,6 +308,32 @@ static void link_frames(struct trace *trace, frame_list *frames)
             graph_link(&trace->graph, trace_group_node(trace, frame->group), frame->node);
 }
 
+static int compare_async_ops(const void *first, const void *second)
+{
+    const struct async_op *a = first, *b = second;
+    return a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
+                                                : COMPARE(a->is_done, b->is_done);
+}
+
+/* Which start goes with which done does not change the time in which any is in flight. */
+static int add_flights(struct trace *trace, struct device *device)
+{
+    struct async_op *starts = device->async_ops.items; /* a stack, over the ops that are used up */
+    size_t start_count = 0;
+    ARRAY_SORT(&device->async_ops, compare_async_ops);
+    ARRAY_EACH (op, &device->async_ops) {
+        if (!op->is_done) {
+            starts[start_count++] = *op;
+        } else if (start_count) {
+            struct window flight = {starts[--start_count].time.end_ps, op->time.start_ps};
+            if (flight.start_ps < flight.end_ps &&
+                trace_add_span(trace, flight, op->site, ACTIVITY_IN_FLIGHT, 0))
+                return -1;
+        }
+    }
+    return 0;
+}
+
 bool windows_hold(const struct window *windows, size_t count, struct window time)
 {
     size_t low = 0, high = count;
@@ -330,6 +351,8 @@ int trace_end(struct trace *trace)
     ARRAY_EACH (device, &trace->devices) {
         link_frames(trace, &device->steps);
         link_frames(trace, &device->modules);
+        if (add_flights(trace, device))
+            return -1;
     }
     ARRAY_EACH (piece, &trace->pieces)
         if (!piece->device && trace_add_span(trace, piece->time, 0, ACTIVITY_CPU_RUN, piece->node))
@@ -342,7 +365,7 @@ void trace_clear(struct trace *trace)
     ARRAY_EACH (device, &trace->devices) {
         ARRAY_FREE(&device->steps);
         ARRAY_FREE(&device->modules);
-        ARRAY_FREE(&device->async_starts_ps);
+        ARRAY_FREE(&device->async_ops);
     }
     ARRAY_FREE(&trace->devices);
     ARRAY_FREE(&trace->sites);

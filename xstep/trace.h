@@ -53,6 +53,13 @@ struct frame {
 
 typedef ARRAY(struct frame) frame_list;
 
+/* The start op or the done op of a TPU's collective. */
+struct async_op {
+    struct window time;
+    uint32_t site;
+    bool is_done;
+};
+
 struct device {
     interned name;
     enum xplane_kind kind;
@@ -60,7 +67,7 @@ struct device {
     frame_list steps, modules;
     const frame_list *frames; /* the list that its ops go by; set when steps are found */
     bool has_ops, does_compute, uses_own_clock;
-    ARRAY(int64_t) async_starts_ps;
+    ARRAY(struct async_op) async_ops;
 };
 
 /* Where spans come from. A span's item is its node, and its rank is a site and an activity. */
