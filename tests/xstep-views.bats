@@ -217,3 +217,21 @@ STEP    TIME  COMPUTE     COMM   PERIOD                        NAME
 EOF
     script -qec 'xstep --select 2- a.xplane.pb' /dev/null </dev/null | grep -q 'train 3'
 }
+
+@test "the gate sees a job that slowed down between its steps" {
+    for stride in 1000 1200; do
+        mkspace $stride.xplane.pb <<EOF
+plane /host:CPU
+line 1 python
+event train 0 100.001 _r=1
+repeat 2 $stride train $stride 100 _r=1
+EOF
+    done
+    xstep 1000.xplane.pb -o rows.tsv
+    xstep 1000.xplane.pb --summary -o summary.tsv
+    for baseline in 1000.xplane.pb rows.tsv summary.tsv; do
+        exits 3 "xstep 1200.xplane.pb --baseline $baseline --fail-above 19" 'to the next .*\+20.00%'
+        exits 0 "xstep 1200.xplane.pb --baseline $baseline --fail-above 20" '\+20.00%'
+        exits 0 "xstep 1000.xplane.pb --baseline $baseline --fail-above 0"
+    done
+}

@@ -1,7 +1,9 @@
 /* xstep: where each step's time went. */
 #include <malloc.h>
+#include <math.h>
 
 #include "common/report/compare.h"
+#include "common/report/units.h"
 #include "xstep/analysis.h"
 #include "xstep/summary.h"
 #include "xstep/views.h"
@@ -22,6 +24,7 @@ struct xstep {
     step_ranges selection;
     struct analysis input, baseline;
     struct comparison comparison;
+    int128 mean_periods_ps[2]; /* of each side; 0 if unknown */
 };
 
 static int choose_view(struct xstep *self, enum row_kind view)
@@ -118,13 +121,20 @@ static int compare_side(struct xstep *self, enum side side, const struct results
             continue;
         sums.steps++;
         sums.step_ps += step[STEP_TIME].number;
+        sums.periods += step[STEP_PERIOD].number != NO_NUMBER;
+        sums.period_ps += GREATER(step[STEP_PERIOD].number, 0);
         for (enum part part = 0; part < PART_COUNT; part++) {
             lacks_part[part] |= step[STEP_PARTS + part].number == NO_NUMBER;
             sums.parts_ps[part] += GREATER(step[STEP_PARTS + part].number, 0);
         }
     }
+    /* Means are rounded as in a summary, so that a run equals its own. */
+    self->mean_periods_ps[side] = divide_rounded(sums.period_ps, GREATER(sums.periods, 1));
     *totals = (struct compared_side){
-        .total_ps = sums.step_ps, .steps = sums.steps, .program_runs = -1, .runs = sums.steps};
+        .total_ps = divide_rounded(sums.step_ps, GREATER(sums.steps, 1)) * sums.steps,
+        .steps = sums.steps,
+        .program_runs = -1,
+        .runs = sums.steps};
     for (enum part part = 0; part < PART_COUNT; part++) {
         struct str labels[COMPARE_KEY_COUNT] = {[COMPARE_NAME] = str_from(part_names[part])};
         totals->is_cut |= lacks_part[part];
@@ -135,6 +145,32 @@ static int compare_side(struct xstep *self, enum side side, const struct results
     return 0;
 }
 
+/* A starved device idles between steps, so a job can slow down while its steps stay the same. */
+static int judge_periods(struct xstep *self)
+{
+    enum { NOTABLE_PCT = 5 };
+    struct cli *cli = &self->cli;
+    int128 before_ps = self->mean_periods_ps[SIDE_BEFORE],
+           after_ps = self->mean_periods_ps[SIDE_AFTER];
+    if (!before_ps || !after_ps)
+        return 0;
+    double change_pct = 100 * (double)(after_ps - before_ps) / (double)before_ps;
+    struct buffer text = {0};
+    int result = 0;
+    buffer_text(&text, "the time from one step's start to the next went from ");
+    units_print_time(&text, before_ps);
+    buffer_text(&text, " to ");
+    units_print_time(&text, after_ps);
+    buffer_printf(&text, " (%+.2f%%)", change_pct);
+    if (cli->has_gate && change_pct > cli->gate_percent)
+        result = fail_with(STATUS_GATE, "%s, which is above %g%%; --summary tells why",
+                           buffer_string(&text), cli->gate_percent);
+    else if (fabs(change_pct - comparison_change_pct(&self->comparison, NULL)) > NOTABLE_PCT)
+        cli_remark(cli, "%s", buffer_string(&text));
+    buffer_free(&text);
+    return result;
+}
+
 static int compare(struct xstep *self)
 {
     self->comparison.keys = COMPARE_BIT(COMPARE_NAME);
@@ -142,7 +178,7 @@ static int compare(struct xstep *self)
         read_side(self, &self->input) || compare_side(self, SIDE_BEFORE, &self->baseline.results) ||
         compare_side(self, SIDE_AFTER, &self->input.results))
         return -1;
-    return comparison_write(&self->comparison, &self->cli);
+    return comparison_write(&self->comparison, &self->cli) ? -1 : judge_periods(self);
 }
 
 static int fail_empty(const struct xstep *self)

@@ -84,6 +84,9 @@ static int take_summary_row(struct results *results, struct str part, const stru
     if (str_is(part, "step")) {
         summary->steps += count;
         summary->step_ps += count * mean_ps;
+    } else if (str_is(part, "period")) {
+        summary->periods += count;
+        summary->period_ps += count * mean_ps;
     }
     for (enum part i = 0; i < PART_COUNT; i++) {
         if (!str_is(part, part_names[i]))

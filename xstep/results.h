@@ -112,7 +112,7 @@ bool step_is_selected(const step_ranges *ranges, int64_t number);
 
 /* Time over whole steps, as a saved summary tells it. */
 struct saved_summary {
-    int128 steps, step_ps, parts_ps[PART_COUNT];
+    int128 steps, step_ps, parts_ps[PART_COUNT], periods, period_ps;
     bool has_part[PART_COUNT];
 };
 
