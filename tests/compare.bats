@@ -43,6 +43,7 @@ END
         done
     done
     exits 2 'xopprof --baseline old.tsv new.xplane.pb' 'another --by'
+    exits 2 'xopprof --by source --baseline old.tsv new.xplane.pb' 'another --by'
 }
 
 @test "the gate judges the total, sees all rows, and names those to blame" {
@@ -67,6 +68,45 @@ END
         exits 4 "$gate blind.xplane.pb new.xplane.pb" 'baseline has no time'
         exits 1 "$gate missing.tsv new.xplane.pb" '--baseline: missing.tsv'
     done
+}
+
+@test "a gate does not pass on an input that is known to lack data" {
+    pair
+    gate='xkernels --fail-above 50 --baseline old.xplane.pb'
+    { cat new.xplane.pb && python3 "$TESTS/mkspace.py" <<<'warning "5 events dropped"'; } >lossy.xplane.pb
+    exits 4 "$gate lossy.xplane.pb" 'profiler dropped'
+    exits 4 "xkernels -O pb lossy.xplane.pb | $gate" 'profiler dropped'
+    exits 4 "xspace-cat --event 'train|same' new.xplane.pb | $gate" 'selected from the input'
+    mkspace blind.xplane.pb <<<'plane /device:GPU:0'
+    exits 4 "$gate new.xplane.pb blind.xplane.pb" 'fewer devices'
+    exits 4 "{ xkernels -O pb new.xplane.pb; xkernels -O pb blind.xplane.pb || :; } | $gate" 'fewer devices'
+}
+
+@test "runs of different programs, and copies against kernels, are no basis" {
+    for decode in 5 20; do
+        mkspace "$decode.xplane.pb" <<END
+plane /device:GPU:0
+line 1 s
+event k 0 100 kernel_details=regs:1 hlo_op=a hlo_module=prefill program_id=1
+repeat 10 100 k 100 $decode kernel_details=regs:1 hlo_op=a hlo_module=decode program_id=2
+repeat 10 100 MemcpyH2D 150 1 hlo_op=b hlo_module=decode program_id=2
+END
+    done
+    for program in xkernels xopprof; do
+        $program -o saved.tsv 5.xplane.pb
+        exits 4 "$program --baseline 5.xplane.pb 20.xplane.pb" 'another program'
+        exits 4 "$program --baseline saved.tsv 20.xplane.pb" 'another program'
+    done
+    xkernels --on copies -o copies.tsv 20.xplane.pb
+    exits 4 'xkernels --baseline copies.tsv 20.xplane.pb' 'same --on'
+    exits 0 'xkernels --on copies --baseline copies.tsv 20.xplane.pb'
+    exits 2 'xkernels 20.xplane.pb | xkernels --on copies' 'another --on'
+    exits 2 'xkernels -O pb 20.xplane.pb | xkernels --on host' 'another --on'
+}
+
+@test "markers that nest are one step" {
+    mkspace a.xplane.pb <<<$'plane /host:CPU\nline 1 t\nevent train 0 90 step_num=0\nevent inner 10 5 step_num=0\nevent a:Add 20 5\nevent train 100 90 _r=1'
+    prints 'xkernels -c runs --no-header a.xplane.pb' <<<2
 }
 
 @test "a baseline that was cut does not make rows look new" {

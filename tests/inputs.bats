@@ -26,6 +26,13 @@ host_in() {
     exits 0 'xkernels logs/2026_01_02_10_00_01/' 'not read: .*a.xplane.pb'
 }
 
+@test "experiments that were recorded at the same time stay apart" {
+    host_in logs/base/2026_01_02_10_00_00 a
+    host_in logs/tuned/2026_01_02_10_00_05 b
+    exits 0 'xspace-cat --files logs >files' 'not read: logs/base/.*/a.xplane.pb'
+    prints 'cat files' <<<logs/tuned/2026_01_02_10_00_05/b.xplane.pb
+}
+
 @test "a host that is there twice, compressed and not, counts once" {
     host_in logs a
     zstd -q logs/a.xplane.pb

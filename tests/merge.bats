@@ -64,6 +64,15 @@ reports() {
     same 'xkernels logs' 'cat reports/kernels.tsv'
 }
 
+@test "xspace.mk passes loose modules on, and can write records" {
+    mkdir -p logs/run
+    xhlo --extract logs/run "$FIXTURES/jax/mlp.xplane.pb.zst" >/dev/null
+    touch logs/run/NO_MODULE.hlo_proto.pb
+    LC_ALL=C sed 's/Hlo Proto/Not Proto/' <(zstd -dc "$FIXTURES/jax/mlp.xplane.pb.zst") >logs/run/a.xplane.pb
+    reports XSPACE_FORMAT=pb >/dev/null
+    same "xkernels '$FIXTURES/jax/mlp.xplane.pb.zst'" 'xkernels reports/kernels.pb'
+}
+
 @test "xspace.mk leaves nothing of a failure, and goes on past a host with nothing" {
     hosts 2
     mkspace logs/run/idle.xplane.pb <<<'plane /device:GPU:0'

@@ -72,10 +72,10 @@ assert rows[1]["name"] == "tab\tline\nslash\\ \\x41" and rows[0]["self_ns"] == 9
 
 @test "the terminal view, exactly" {
     sample gpu
-    prints 'COLUMNS=72 xkernels -O table gpu.xplane.pb' <<'END'
-   SELF  SHARE              COUNT     MEAN  NAME               TC
-6.00 us  82.2%  ████████▎       2  3.00 us  ampere_h16816gemm  yes
-1.20 us  16.4%  █▋              2   600 ns  relu
+    prints 'COLUMNS=80 xkernels -O table gpu.xplane.pb' <<'END'
+   SELF  SHARE              COUNT     MEAN  NAME               OP
+6.00 us  82.2%  ████████▎       2  3.00 us  ampere_h16816gemm  net/dense/MatMul
+1.20 us  16.4%  █▋              2   600 ns  relu               net/dense/Relu
  100 ns   1.4%  ▏               1   100 ns  mystery
 3 rows; in all 7.30 us, or 3.65 us in each of 2 steps
 END
@@ -88,6 +88,9 @@ END
         same "xkernels -O $format gpu.xplane.pb" "cat rows.$format"
     done
     exits 2 'xkernels -o rows.svg gpu.xplane.pb' 'writes no .svg'
+    exits 2 'xkernels -O tsv -o gpu.xplane.pb gpu.xplane.pb' 'name of a capture'
+    exits 2 'xkernels --tee ./new.tsv -o new.tsv gpu.xplane.pb' 'a file of its own'
+    exits 2 'xkernels --tee rows.tsv gpu.xplane.pb >rows.tsv' 'a file of its own'
     exits 2 'xkernels -o rows.tsv.gz gpu.xplane.pb' '\.zst'
 }
 

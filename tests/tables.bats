@@ -72,6 +72,8 @@ reads() {
     exits 1 "sed '3s/^/-/' rows.tsv | xkernels" 'line 3: .*negative'
     exits 1 "sed '2a --' rows.tsv | xkernels" 'line 3 is neither'
     exits 1 "sed '3s/relu/\"relu/' rows.csv | xkernels" 'line 3: a quote'
+    exits 1 'head -c -3 rows.tsv | xkernels' 'line 4: .*truncated'
+    exits 1 'xkernels -O jsonl rows.tsv | xkernels' 'JSON Lines is not read back'
     exits 1 'iconv -t UTF-16 rows.tsv | xkernels' 'UTF-16'
     exits 1 'xopprof gpu.xplane.pb | xkernels' "xopprof's tree"
     exits 1 'xspace-cat --list -O pb gpu.xplane.pb | xkernels' "rows of 'lines'"

@@ -90,6 +90,11 @@ END
     prints "xkernels gpu.xplane.pb | grep gemm | $tree" <<<"$expected"
 }
 
+@test "rows that were grouped by category end at their category" {
+    sample tpu
+    prints 'xkernels --by category tpu.xplane.pb | xopprof --by category -c self_ns,kind --no-header' <<<$'0|root\n900|category\n100|category\n100|category'
+}
+
 @test "time outside a selection is not idle, and after picking events nothing is" {
     sample gpu
     prints 'xspace-cat --from 4us --to 7us gpu.xplane.pb | xopprof -c time_ns,kind | grep idle' <<<'1500|idle'

@@ -107,6 +107,14 @@ END
     [ ! -e both.xplane.pb ]
 }
 
+@test "-O xspace remembers its selection" {
+    sample gpu
+    for selection in '--event relu' '--from 4us --to 7us'; do
+        same "xspace-cat $selection gpu.xplane.pb | xopprof" "xspace-cat $selection -O xspace gpu.xplane.pb | xopprof"
+    done
+    exits 4 'xspace-cat --plane CPU -O xspace gpu.xplane.pb | xkernels' '--on host'
+}
+
 @test "-O trace is JSON with every event, in microseconds" {
     sample gpu
     mkspace odd.xplane.pb <<<$'plane p\nline 1 l\nevent \'a"\\x1b\\xff\' -0.001 1 id=u:18446744073709551615\nevent copy 5 2 _a=1'

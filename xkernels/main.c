@@ -133,13 +133,27 @@ static unsigned grouping_of(const struct xkernels *self, const struct op_input *
     return by;
 }
 
+static struct str without_namespaces(struct str function)
+{
+    struct str head = {function.data, strcspn(function.data, "<(")};
+    return str_after(function, head.size - str_last_part(head, "::").size);
+}
+
 static void fill_row(void *context, size_t row, struct cell *cells, struct arena *scratch)
 {
     const struct xkernels *self = context;
     const struct op *op = op_table_at(self->rows, row);
     op_fill(op, &self->input.profile.totals, cells, scratch);
-    if (self->cli.format == FORMAT_TABLE && !(self->cli.columns) && op->tensor_core != ANSWER_YES)
-        cells[KERNEL_TENSOR_CORE].kind = CELL_EMPTY; /* so that those which use them stand out */
+    if (self->cli.format != FORMAT_TABLE || self->cli.columns)
+        return;
+    /* A person is spared what nearly all rows say. */
+    if (op->tensor_core != ANSWER_YES)
+        cells[KERNEL_TENSOR_CORE].kind = CELL_EMPTY;
+    if (op->fields[OP_OP_NAME] == op->fields[OP_NAME] && !self->by)
+        cells[KERNEL_OP_NAME].kind = CELL_EMPTY;
+    if (str_starts(cell_to_text(&cells[KERNEL_NAME]), "void "))
+        cells[KERNEL_NAME].text =
+            without_namespaces(str_after(cells[KERNEL_NAME].text, strlen("void ")));
 }
 
 static int128 weigh_row(void *context, size_t row)

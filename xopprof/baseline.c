@@ -13,7 +13,8 @@ struct tree_comparison {
     /* Of a saved tree. */
     unsigned saved_kinds; /* a bit for each */
     int128 saved_ps, saved_idle_ps, saved_runs;
-    bool saved_only_kernels;
+    int128 saved_main_ps; /* of the program with the most */
+    bool saved_only_kernels, saved_by_source;
 };
 
 /* Groups of duplicates are named after whichever member was slowest, and so do not match. */
@@ -74,6 +75,14 @@ static int take_saved_node(void *context, const struct table *table, const struc
     }
     if (kind == NODE_IDLE)
         return add_all(&self->saved_idle_ps, time_ps);
+    struct str name = cell_to_text(&cells[COLUMN_NODE_NAME]);
+    self->saved_by_source |=
+        kind == NODE_SCOPE &&
+        (str_is(name, "(no source)") || str_equal(name, cell_to_text(&cells[COLUMN_NODE_SOURCE])));
+    if (kind == NODE_PROGRAM && cells[COLUMN_NODE_PROGRAM].kind && time_ps > self->saved_main_ps) {
+        self->saved_main_ps = time_ps;
+        self->comparison.sides[SIDE_BEFORE].main_program = program_identity(name);
+    }
     /* A node whose children were cut away holds their time itself. */
     self->comparison.sides[SIDE_BEFORE].is_cut |=
         time_ps &&
@@ -89,11 +98,13 @@ static int finish_saved_side(struct tree_comparison *self, const struct tree_opt
                                                       : NODE_SCOPE;
     unsigned groups =
         self->saved_kinds & (1U << NODE_PROGRAM | 1U << NODE_CATEGORY | 1U << NODE_SCOPE);
-    if (groups && __builtin_ctz(groups) != (int)top)
+    if (groups &&
+        (__builtin_ctz(groups) != (int)top || self->saved_by_source != (options->by == BY_SOURCE)))
         return fail_usage("the baseline was saved with another --by; use the same on both sides");
-    *side =
-        (struct compared_side){self->saved_ps - (options->without_idle ? self->saved_idle_ps : 0),
-                               UNKNOWN, UNKNOWN, self->saved_runs, side->is_cut};
+    side->total_ps = self->saved_ps - (options->without_idle ? self->saved_idle_ps : 0);
+    side->steps = side->program_runs = UNKNOWN;
+    side->runs = self->saved_runs;
+    side->is_of_copies = self->view->input->options.choice == OPS_COPIES; /* a tree does not tell */
     struct cell idle[NODE_COLUMN_COUNT] = {[COLUMN_NODE_TIME] = cell_integer(self->saved_idle_ps),
                                            [COLUMN_NODE_NAME] = cell_text(STR("IDLE"))};
     return options->without_idle || add_node(self, SIDE_BEFORE, NODE_IDLE, idle) ? 0 : -1;

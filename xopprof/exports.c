@@ -138,7 +138,7 @@ int write_pprof(struct profile_view *view)
         if (node->parent && node->parent->kind == NODE_OP)
             continue;
         put_frame(out, &strings, node, stack[node->depth] = i + 1);
-        if (node->kind == NODE_OP || !node->first_child)
+        if (node->self_ps || node->kind == NODE_OP)
             put_sample(out, node, stack);
         if (sink_drain(&view->cli->out))
             return -1;

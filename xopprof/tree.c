@@ -100,7 +100,7 @@ static interned label_of(struct tree *tree, const struct op *op)
         return fields[OP_HLO_OP];
     if (!fields[OP_NAME] || !fields[OP_OP_NAME] || fields[OP_NAME] == fields[OP_OP_NAME] ||
         tree->options.by == BY_SCOPE)
-        return fields[OP_NAME] ? fields[OP_NAME] : or_else(tree, fields[OP_OP_NAME], "(unnamed)");
+        return fields[OP_NAME] ? fields[OP_NAME] : fields[OP_OP_NAME];
     tree->text.size = 0;
     buffer_add(&tree->text, *fields[OP_OP_NAME]);
     buffer_char(&tree->text, '/');
@@ -157,7 +157,12 @@ static int place_op(struct tree *tree, const struct dict *originals, const struc
     enum op_field group = op->fields[OP_DUPLICATE_OF] ? OP_DUPLICATE_OF : OP_HLO_OP;
     if (by <= BY_CATEGORY && dict_find(originals, instruction_key(key, op, group)))
         node = child_of(tree, node, NODE_DUPLICATES, op->fields[group], program);
-    node = child_of(tree, node, NODE_OP, label_of(tree, op), program);
+    interned label = label_of(tree, op);
+    if (!label) /* rows that were grouped by category, say, have no op */
+        return !node || add_all(&node->self_ps, op->self_ps)
+                   ? -1
+                   : node_add_measures(tree, node, op->count, op->costs);
+    node = child_of(tree, node, NODE_OP, label, program);
     if (node && op->fields[OP_HLO_OP])
         node->is_instruction = true;
     return node ? describe(tree, node, op) : -1;

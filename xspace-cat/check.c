@@ -123,10 +123,8 @@ static int take_row(void *context, const struct table *table, const struct cell 
 
 static int take_notice(void *context, const struct xnotice *notice)
 {
-    static const char *const losses[] = {"dropped",  "Dropped",   "Too many", "too many",
-                                         "overflow", "truncated", NULL};
     struct check *check = context;
-    bool is_loss = str_contains_any(notice->text, losses);
+    bool is_loss = xnotice_tells_of_loss(notice);
     if (!check->in_capture)
         return 0;
     return report(check, is_loss || notice->is_error ? SEVERITY_SERIOUS : SEVERITY_WARNING,

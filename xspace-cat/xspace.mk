@@ -17,6 +17,10 @@ ifneq ($(words $(XSPACE_LOGDIR) $(XSPACE_OUTDIR)),2)
 $(error XSPACE_LOGDIR and XSPACE_OUTDIR must each be one path without spaces)
 endif
 
+ifeq ($(filter tsv csv jsonl pb,$(XSPACE_FORMAT)),)
+$(error XSPACE_FORMAT must be tsv, csv, jsonl or pb)
+endif
+
 # Paths become rules and commands, so only plain ones get that far.
 xspace_captures := $(shell xspace-cat --files -- '$(XSPACE_LOGDIR)' | \
 	LC_ALL=C sed 's|.*[^-+@,_./[:alnum:]].*|:|')
@@ -51,11 +55,14 @@ $(xspace_list):
 
 # $1 is the report, $2 the capture and $3 its stem.
 define xspace_host_rules
+$3.$1.pb: private SHELL := bash
 $3.$1.pb: $2
 	@mkdir -p $$(@D)
-	$(xspace_program_$1) -j1 -o $$@ $$< $$(xspace_or_empty)
+	shopt -s nullglob; $(xspace_program_$1) -j1 -o $$@ $$< $$(<D)/*.hlo_proto.pb{,.zst,.gz} $$(xspace_or_empty)
+ifneq ($(XSPACE_FORMAT),pb)
 $3.$1.$(XSPACE_FORMAT): $3.$1.pb
 	$(xspace_program_$1) -q -o $$@ $$< $$(xspace_or_empty)
+endif
 endef
 
 define xspace_merge_rules

@@ -18,8 +18,8 @@ struct xspace_writer {
     struct plane_merger merger; /* used if the capture is in pieces */
     struct buffer metadata;     /* what /host:metadata holds besides its modules */
     uint64_t hlo_stat_id, program_stat_id;
-    uint64_t start_epoch_ns;
-    bool has_capture, has_events, has_environment;
+
+    bool has_capture, has_events, has_environment, has_device;
 };
 
 static int add_part(struct xspace_writer *writer)
@@ -56,7 +56,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
             "a capture holds one host, but the input has '%s' and '%.*s'; choose one with --host",
             buffer_string(&writer->host), STR_ARG(capture->host));
     writer->has_capture = true;
-    writer->start_epoch_ns = capture->start_epoch_ns;
+
     buffer_add(&writer->host, capture->host);
     return 0;
 }
@@ -101,6 +101,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     struct xspace_writer *writer = context;
     if (!plane->continues && write_merged_plane(writer))
         return -1;
+    writer->has_device |= plane->kind == XPLANE_GPU || plane->kind == XPLANE_TPU;
     writer->has_environment |= str_is(plane->name, "Task Environment");
     if (plane->kind != XPLANE_METADATA)
         return plane->capture->in_pieces ? plane_merger_add(&writer->merger, plane) : 0;
@@ -192,16 +193,23 @@ static int take_module(void *context, const struct xcapture *capture, const stru
                : add_part(writer);
 }
 
-/* A selection of planes may have dropped the one that dates the capture. */
-static int write_environment(struct xspace_writer *writer)
+/* XProf ignores this plane, but without it our own reports would take what was left out for idle
+ * time, or a capture without its devices for a CPU's. */
+static int write_selection(struct xspace_writer *writer, const struct xcapture *capture)
 {
     struct buffer *plane = &writer->scratch;
+    bool lost_devices = (capture->has_gpu || capture->has_tpu) && !writer->has_device;
+    if (!capture->filtered && !capture->window_count && !lost_devices &&
+        (writer->has_environment || !capture->start_epoch_ns))
+        return 0;
     plane->size = 0;
-    wire_put_bytes(plane, TAG_NAME, STR("Task Environment"));
-    put_stat_name(plane, 1, STR("profile_start_time"));
+    wire_put_bytes(plane, TAG_NAME, STR(SELECTION_PLANE));
+    put_stat_name(plane, 1, STR("capture"));
     size_t stat = wire_begin_message(plane, TAG_PLANE_STAT);
     wire_put_head(plane, TAG_METADATA_ID, 1);
-    wire_put_head(plane, TAG_STAT_UINT64, writer->start_epoch_ns);
+    size_t value = wire_begin_message(plane, TAG_STAT_BYTES);
+    capture_pack(plane, capture);
+    wire_end_message(plane, value);
     wire_end_message(plane, stat);
     return write_plane(writer, buffer_view(plane));
 }
@@ -211,7 +219,7 @@ static int end_capture(void *context, const struct xcapture *capture)
     struct xspace_writer *writer = context;
     if (write_merged_plane(writer) ||
         (writer->metadata.size && write_plane(writer, buffer_view(&writer->metadata))) ||
-        (!writer->has_environment && writer->start_epoch_ns && write_environment(writer)))
+        write_selection(writer, capture))
         return -1;
     wire_put_bytes(&writer->cli->out.pending, TAG_SPACE_HOSTNAME, capture->host);
     return 0;

@@ -174,6 +174,31 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
     return 0;
 }
 
+/* A file that is to be replaced may not exist yet, but its directory does. */
+static bool locate(const struct sink *sink, struct stat *place, struct str *name)
+{
+    struct buffer directory = {0};
+    struct str target = buffer_view(&sink->target);
+    *name = STR("");
+    if (!target.size || !stat(sink->target.data, place))
+        return target.size || (!fstat(sink->fd, place) && S_ISREG(place->st_mode));
+    *name = str_last_part(target, "/");
+    buffer_add(&directory, str_head(target, target.size - name->size));
+    buffer_char(&directory, '.');
+    bool is_found = !stat(buffer_string(&directory), place);
+    buffer_free(&directory);
+    return is_found;
+}
+
+bool sink_is_same_file(const struct sink *a, const struct sink *b)
+{
+    struct stat places[2];
+    struct str names[2];
+    return locate(a, &places[0], &names[0]) && locate(b, &places[1], &names[1]) &&
+           places[0].st_dev == places[1].st_dev && places[0].st_ino == places[1].st_ino &&
+           str_equal(names[0], names[1]);
+}
+
 int sink_commit(struct sink *sink)
 {
     if (sink_flush(sink) || write_out(sink, STR(""), ZSTD_e_end))

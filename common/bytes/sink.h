@@ -32,6 +32,8 @@ MUST_CHECK int sink_write_extent(struct sink *sink, struct extent bytes);
 MUST_CHECK int sink_drain(struct sink *sink); /* writes `pending` once it is large enough */
 MUST_CHECK int sink_flush(struct sink *sink);
 
+bool sink_is_same_file(const struct sink *a, const struct sink *b);
+
 /* Writes all that is pending and puts the file in its place. */
 MUST_CHECK int sink_commit(struct sink *sink);
 

@@ -18,8 +18,9 @@ int input_add(struct input *input, const char *path)
         return fail_errno("%s", path);
     if (S_ISDIR(status.st_mode))
         return logdir_add(input, path) ? fail_in("%s", path) : 0;
-    if (is_module_file_name(path) && S_ISREG(status.st_mode))
-        return ARRAY_ADD(&input->modules, (struct input_file){.path = path});
+    if (is_module_file_name(path) && S_ISREG(status.st_mode) &&
+        (status.st_size || input->files.count))
+        return status.st_size ? ARRAY_ADD(&input->modules, (struct input_file){.path = path}) : 0;
     return ARRAY_ADD(&input->files, (struct input_file){.path = path});
 }
 

@@ -149,6 +149,13 @@ static bool is_near(const struct run *a, time_t time_s)
     return a->is_stamped && llabs(a->time_s - time_s) <= SAME_RUN_GAP_S;
 }
 
+/* Directories elsewhere may be other experiments that were recorded at the same time. */
+static struct str parent_of(const struct run *run)
+{
+    struct str path = str_from(run->path);
+    return str_head(path, path.size - str_last_part(path, "/").size);
+}
+
 static int take_run(struct search *search, struct run *run)
 {
     struct input *input = search->input;
@@ -197,7 +204,8 @@ static int take_latest(struct search *search, const char *path)
 
     time_t time_s = latest->time_s;
     ARRAY_EACH (run, &search->runs) {
-        bool is_near_latest = latest->is_stamped && is_near(run, time_s);
+        bool is_near_latest = latest->is_stamped && is_near(run, time_s) &&
+                              str_equal(parent_of(run), parent_of(latest));
         if (run != latest && !(is_near_latest && has_only_new_hosts(search, run))) {
             left_out += run->captures.count > 0;
             continue;

@@ -240,3 +240,10 @@ bool program_name_split(struct str text, struct str *name, uint64_t *program_id)
     name->size -= digits.size + 1;
     return true;
 }
+
+bool xnotice_tells_of_loss(const struct xnotice *notice)
+{
+    static const char *const words[] = {"dropped",  "Dropped",   "Too many", "too many",
+                                        "overflow", "truncated", NULL};
+    return str_contains_any(notice->text, words);
+}

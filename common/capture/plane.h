@@ -135,3 +135,5 @@ struct xnotice {
     bool is_error;
     bool shown; /* an earlier stage of the pipeline printed it */
 };
+
+bool xnotice_tells_of_loss(const struct xnotice *notice);

@@ -20,6 +20,14 @@ typedef XspaceTools__Record Record;
 /* Appends the record with its length. */
 void record_pack(struct buffer *out, const Record *record);
 
+/* A Capture message. The windows go in the arena, and the host stays in the message. */
+void capture_pack(struct buffer *out, const struct xcapture *capture);
+MUST_CHECK int capture_unpack(const XspaceTools__Capture *message, struct xcapture *capture,
+                              struct arena *arena);
+
+/* A capture that we wrote keeps its selection in a plane of this name, as a stat of a Capture. */
+#define SELECTION_PLANE "xspace-tools selection"
+
 MUST_CHECK int stream_write_header(struct sink *sink);
 MUST_CHECK int stream_write_notice(struct sink *sink, const struct xnotice *notice);
 MUST_CHECK int stream_write_end(struct sink *sink);

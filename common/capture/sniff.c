@@ -39,6 +39,8 @@ static int sniff_text(struct str head)
     struct str text = str_trim(head);
     if (str_starts(text, "version https://git-lfs"))
         return fail("this is a Git LFS pointer, not the file itself; run `git lfs pull`");
+    if (str_starts(text, "{\"") && str_contains(str_head(text, 32), "_ns\":"))
+        return fail("JSON Lines is not read back; save the report as TSV, CSV or records");
     if (str_starts(text, "{") || str_starts(text, "[{") || str_starts(text, "[\n"))
         return fail("this is JSON, such as a trace.json, which cannot be read" THE_CAPTURE);
     return 0;
@@ -55,6 +57,8 @@ static int sniff_binary(struct str head, enum content *content)
     if (is_mangled(head))
         return fail("this binary file was mangled by a text conversion and cannot be repaired; "
                     "copy the original again, as binary");
+    if (str_starts(head, "\3757zXZ") || str_starts(head, "BZh"))
+        return fail("this is xz or bzip2, but only zstd and gzip are read; decompress it first");
     if (str_starts(head, "PK\3\4"))
         return fail("this is a zip archive or a workbook; unpack it, or save the sheet as CSV");
     if (str_starts(str_after(head, 257), "ustar"))

@@ -173,32 +173,40 @@ static int end_capture(struct stream_reader *reader)
     return was_in_capture ? dispatch_capture_end(reader->dispatch) : 0;
 }
 
-static int begin_capture(struct stream_reader *reader, const XspaceTools__Capture *message)
+int capture_unpack(const XspaceTools__Capture *message, struct xcapture *capture,
+                   struct arena *arena)
 {
-    if (end_capture(reader))
-        return -1;
-    struct window *windows =
-        arena_alloc(&reader->dispatch->arena, message->n_windows, sizeof *windows);
+    struct window *windows = arena_alloc(arena, message->n_windows, sizeof *windows);
     if (!windows)
         return -1;
     for (size_t i = 0; i < message->n_windows; i++) {
         windows[i] = (struct window){message->windows[i]->start_ps, message->windows[i]->end_ps};
         if (windows[i].end_ps < windows[i].start_ps ||
             (i && windows[i].start_ps < windows[i - 1].end_ps))
-            return malformed(reader, "time windows are out of order");
+            return fail("the selected time windows are out of order; the input is damaged, so "
+                        "write it again");
     }
+    *capture = (struct xcapture){
+        .host = str_of_bytes(message->host),
+        .start_epoch_ns = message->start_epoch_ns,
+        .has_gpu = message->has_gpu,
+        .has_tpu = message->has_tpu,
+        .in_pieces = message->in_pieces,
+        .filtered = message->filtered,
+        .windows = windows,
+        .window_count = message->n_windows,
+        .selected_steps = message->selected_steps,
+    };
+    return 0;
+}
+
+static int begin_capture(struct stream_reader *reader, const XspaceTools__Capture *message)
+{
+    struct xcapture capture;
+    if (end_capture(reader) || capture_unpack(message, &capture, &reader->dispatch->arena))
+        return -1;
     reader->in_capture = true;
-    return dispatch_capture_begin(reader->dispatch, &(struct xcapture){
-                                                        .host = str_of_bytes(message->host),
-                                                        .start_epoch_ns = message->start_epoch_ns,
-                                                        .has_gpu = message->has_gpu,
-                                                        .has_tpu = message->has_tpu,
-                                                        .in_pieces = message->in_pieces,
-                                                        .filtered = message->filtered,
-                                                        .windows = windows,
-                                                        .window_count = message->n_windows,
-                                                        .selected_steps = message->selected_steps,
-                                                    });
+    return dispatch_capture_begin(reader->dispatch, &capture);
 }
 
 /* A file shows that it was cut before any of its rows are written. */

@@ -52,7 +52,7 @@ static struct sink *sink_of(void *output)
     return ((struct stream_output *)output)->sink;
 }
 
-static int write_capture(void *output, const struct xcapture *capture)
+void capture_pack(struct buffer *out, const struct xcapture *capture)
 {
     XspaceTools__Capture message = XSPACE_TOOLS__CAPTURE__INIT;
     struct arena arena = {0};
@@ -71,8 +71,17 @@ static int write_capture(void *output, const struct xcapture *capture)
         windows[i].end_ps = capture->windows[i].end_ps;
         message.windows[message.n_windows++] = &windows[i];
     }
-    int result = write_record(sink_of(output), RECORD(CAPTURE, capture, &message));
+    message_pack(out, &message.base);
     arena_free(&arena);
+}
+
+static int write_capture(void *output, const struct xcapture *capture)
+{
+    struct buffer body = {0};
+    capture_pack(&body, capture);
+    int result =
+        write_body(sink_of(output), BYTES_TAG(RECORD_CASE(CAPTURE)), extent_of(buffer_view(&body)));
+    buffer_free(&body);
     return result;
 }
 

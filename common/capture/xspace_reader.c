@@ -137,15 +137,39 @@ static int load_plane(void *context, struct xplane *plane)
     return 0;
 }
 
+static int read_selection(struct xspace_reader *reader, const struct xplane *plane)
+{
+    struct xcapture *capture = &reader->capture, selected;
+    struct xstats stats = xplane_stats(plane);
+    struct xstat stat;
+    const XspaceTools__Capture *message =
+        xstats_next(&stats, &stat) ? message_unpack(&xspace_tools__capture__descriptor,
+                                                    xstat_value(&stats, &stat).text, &reader->names)
+                                   : NULL;
+    if (!message)
+        return fail("plane '" SELECTION_PLANE
+                    "' is malformed; the file is damaged, so write it again");
+    if (capture_unpack(message, &selected, &reader->names))
+        return -1;
+    selected.host = capture->host;
+    selected.has_gpu |= capture->has_gpu;
+    selected.has_tpu |= capture->has_tpu;
+    selected.in_pieces = capture->in_pieces;
+    *capture = selected;
+    return 0;
+}
+
 /* Reads what the capture as a whole needs from a plane, whether or not it will be visited. */
 static int preview_plane(struct xspace_reader *reader)
 {
     struct xplane plane = {.name = reader->plane->name};
-    plane.kind = xplane_kind_of(plane.name, &plane.ordinal);
-    if (!str_is(plane.name, "Task Environment") || reader->capture.start_epoch_ns)
+    bool is_selection = str_is(plane.name, SELECTION_PLANE);
+    if (!is_selection &&
+        (!str_is(plane.name, "Task Environment") || reader->capture.start_epoch_ns))
         return 0;
-    bool broken = load_plane(reader, &plane) || xplane_parse(&plane, NULL, NULL);
-    if (!broken)
+    bool broken = load_plane(reader, &plane) || xplane_parse(&plane, NULL, NULL) ||
+                  (is_selection && read_selection(reader, &plane));
+    if (!broken && !is_selection)
         reader->capture.start_epoch_ns = (uint64_t)xvalue_integer(
             xstats_find(xplane_stats(&plane), XSTAT_PROFILE_START_TIME), 0);
     xplane_free(&plane);
@@ -247,7 +271,8 @@ static int read_space(struct xspace_reader *reader)
     }
     ARRAY_EACH (plane, &reader->planes) {
         reader->plane = plane;
-        if (dispatch_plane(dispatch, plane->name, &feed, reader))
+        if (!str_is(plane->name, SELECTION_PLANE) &&
+            dispatch_plane(dispatch, plane->name, &feed, reader))
             return -1;
     }
     return dispatch_modules(reader) ? -1 : dispatch_capture_end(dispatch);

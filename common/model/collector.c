@@ -170,6 +170,7 @@ static int begin_line(void *context, const struct xline *line)
     const uint64_t key[] = {(uint64_t)line->id, hash_bytes(line->name)};
     if (line->plane->kind != XPLANE_HOST || line->continues)
         return 0;
+    collector->last_marker = (struct window){INT64_MIN, INT64_MIN};
     if (!collector->capture->in_pieces)
         return timeline_close(collector->timeline);
     bool is_new;
@@ -208,6 +209,11 @@ static int end_plane(void *context, const struct xplane *plane)
     device.hardware = plane->kind == XPLANE_HOST  ? HARDWARE_CPU
                       : plane->kind == XPLANE_GPU ? HARDWARE_GPU
                                                   : HARDWARE_TPU;
+    device.places = collector->options.choice == OPS_COPIES ? PLACE_COPIES
+                    : plane->kind == XPLANE_HOST            ? PLACE_HOST
+                                                            : PLACE_DEVICE;
+    device.devices = !collector->device->has_ops && plane->kind != XPLANE_HOST;
+    collector->device->has_ops |= has_ops;
     return has_ops ? op_totals_add(&collector->totals, &device) : 0;
 }
 
@@ -242,13 +248,18 @@ static int end_capture(void *context, const struct xcapture *capture)
                                            : collector->markers;
     totals->steps = steps && collector->options.wants_runs ? steps : UNKNOWN;
     totals->program_runs = dominant ? dominant->runs : UNKNOWN;
+    totals->main_program = dominant ? program_identity(text_of(dominant->name)) : 0;
+    totals->is_filtered = capture->filtered;
     totals->runs = steps || !collector->options.wants_runs ? totals->steps : totals->program_runs;
     totals->idle_ps = collector->has_unknown_idle ? UNKNOWN : collector->time.idle_ps;
     totals->elapsed_ps =
         collector->has_unknown_idle ? UNKNOWN : collector->time.busy_ps + totals->idle_ps;
     collector->device = NULL;
     programs_clear(&collector->programs);
-    return collector->has_ops ? op_totals_add(&collector->profile->totals, totals) : 0;
+    if (!collector->has_ops)
+        *totals = (struct op_totals){0};
+    totals->captures = collector->has_ops || !collector->takes_host_ops;
+    return op_totals_add(&collector->profile->totals, totals);
 }
 
 const struct xvisitor collector_visitor = {

@@ -81,6 +81,7 @@ struct collector {
     struct dict launches; /* of struct known_launch */
     struct dict step_groups;
     int128 aggregated_ps;
+    struct window last_marker; /* of the current line */
 };
 
 /* Pass `&collector_visitor` and the collector to cli_read(). The profile's table must be set. */

@@ -148,6 +148,13 @@ int op_compare_fields(const struct op *a, const struct op *b)
     return order;
 }
 
+uint64_t program_identity(struct str label)
+{
+    while (label.size && strchr("0123456789().", label.data[label.size - 1]))
+        label.size--;
+    return label.size ? hash_bytes(label) : 0;
+}
+
 static void widen(double *lowest, double *highest, double low, double high)
 {
     if (low && (!*lowest || low < *lowest))
@@ -162,12 +169,16 @@ int op_totals_add(struct op_totals *sum, const struct op_totals *part)
     widen(&sum->lowest_peaks.bytes_per_s, &sum->highest_peaks.bytes_per_s,
           part->lowest_peaks.bytes_per_s, part->highest_peaks.bytes_per_s);
     sum->is_from_rows |= part->is_from_rows;
+    sum->places |= part->places;
+    sum->is_filtered |= part->is_filtered;
+    sum->main_program = GREATER(sum->main_program, part->main_program);
     sum->hardware = GREATER(sum->hardware, part->hardware);
     return add_all(&sum->capture_ps, part->capture_ps) || add_all(&sum->runs, part->runs) ||
                    add_all(&sum->steps, part->steps) ||
                    add_all(&sum->program_runs, part->program_runs) ||
                    add_all(&sum->elapsed_ps, part->elapsed_ps) ||
-                   add_all(&sum->idle_ps, part->idle_ps)
+                   add_all(&sum->idle_ps, part->idle_ps) ||
+                   add_all(&sum->captures, part->captures) || add_all(&sum->devices, part->devices)
                ? -1
                : 0;
 }

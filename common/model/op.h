@@ -97,6 +97,8 @@ struct op_costs op_costs_of(int128 count, int64_t flops, int64_t bytes, int64_t 
 
 enum hardware { HARDWARE_CPU = 1, HARDWARE_GPU, HARDWARE_TPU };
 
+enum op_place { PLACE_DEVICE = 1, PLACE_HOST = 2, PLACE_COPIES = 4 };
+
 /* What belongs to the captures and not to any row. Counts may be UNKNOWN. */
 struct op_totals {
     int128 capture_ps;                /* self time of all rows, before any was left out */
@@ -105,7 +107,16 @@ struct op_totals {
     struct peaks lowest_peaks, highest_peaks;
     bool is_from_rows;      /* the rows are kernels only, and may be fewer than capture_ps covers */
     enum hardware hardware; /* the last in its list that ran an op; 0 if unknown */
+
+    /* What tells whether two profiles can be compared. 0 is unknown. */
+    unsigned places; /* enum op_place bits */
+    bool is_filtered;
+    int128 captures, devices; /* the devices that ran an op */
+    uint64_t main_program;    /* see program_identity() */
 };
+
+/* Equal for names that differ only in their numbers, as those of two compilations do. */
+uint64_t program_identity(struct str label);
 
 MUST_CHECK int op_totals_add(struct op_totals *sum, const struct op_totals *part);
 

@@ -8,6 +8,7 @@ struct device_info {
     interned name;
     struct peaks peaks;
     bool is_gpu; /* where an op may be several kernels */
+    bool has_ops;
 };
 
 /* One instruction of a fusion, with the costs of one execution. */

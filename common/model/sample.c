@@ -261,13 +261,22 @@ HOT int add_sample(struct collector *collector, struct xchunk *chunk, const stru
                : 0;
 }
 
+/* Markers that nest are one step. */
+static void add_marker(struct collector *collector, struct window time)
+{
+    if (window_contains(collector->last_marker, time))
+        return;
+    collector->markers += !window_contains(time, collector->last_marker);
+    collector->last_marker = time;
+}
+
 int samples_add(struct collector *collector, struct xchunk *chunk)
 {
     for (size_t offset = 0; offset < chunk->output.size;) {
         const struct sample *sample = (const struct sample *)(chunk->output.data + offset);
         offset += sizeof *sample + 8 * sample->key_words;
         if (sample->kind == SAMPLE_MARKER)
-            collector->markers++;
+            add_marker(collector, sample->time);
         else if (add_sample(collector, chunk, sample))
             return -1;
     }

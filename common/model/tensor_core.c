@@ -78,27 +78,39 @@ static bool has_matrix_instruction(struct str name)
     return false;
 }
 
-/* Names can be many and long. A filter on each part's first two bytes spares most comparisons. */
-static bool contains_any(struct str name, const uint64_t *pairs, const char *const *parts)
+enum { FILTER_BITS = 4096 };
+
+static unsigned filter_bit(const char *three_bytes)
+{
+    return ((uint8_t)three_bytes[0] * 1031U + (uint8_t)three_bytes[1] * 67U +
+            (uint8_t)three_bytes[2]) %
+           FILTER_BITS;
+}
+
+/* Names can be many and long. A filter on each part's first three bytes spares most searches. */
+static bool contains_any(struct str name, const uint64_t *filter, const char *const *parts)
 {
     for (; *parts; parts++)
-        if (pairs[(*parts)[0] & 63] >> ((*parts)[1] & 63) & 1 && str_contains(name, *parts))
+        if (filter[filter_bit(*parts) / 64] >> filter_bit(*parts) % 64 & 1 &&
+            str_contains(name, *parts))
             return true;
     return false;
 }
 
 enum answer tensor_core_use(struct str kernel_name)
 {
-    uint64_t pairs[64] = {0};
-    for (size_t i = 1; i < kernel_name.size; i++)
-        pairs[kernel_name.data[i - 1] & 63] |= 1ULL << (kernel_name.data[i] & 63);
-    if (contains_any(kernel_name, pairs, plain_parts))
+    uint64_t filter[FILTER_BITS / 64] = {0};
+    for (size_t i = 0; i + 3 <= kernel_name.size; i++) {
+        unsigned bit = filter_bit(kernel_name.data + i);
+        filter[bit / 64] |= 1ULL << bit % 64;
+    }
+    if (contains_any(kernel_name, filter, plain_parts))
         return ANSWER_NO;
-    if (contains_any(kernel_name, pairs, xprof_parts) ||
-        contains_any(kernel_name, pairs, newer_parts) ||
+    if (contains_any(kernel_name, filter, xprof_parts) ||
+        contains_any(kernel_name, filter, newer_parts) ||
         (str_contains(kernel_name, "Cijk_") && has_matrix_instruction(kernel_name)))
         return ANSWER_YES;
-    return contains_any(kernel_name, pairs, opaque_parts) ? ANSWER_UNKNOWN : ANSWER_NO;
+    return contains_any(kernel_name, filter, opaque_parts) ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
 bool tensor_core_suits_type(struct str type)

@@ -207,6 +207,12 @@ static int check_outputs(struct cli *cli)
         return fail_usage("the name of the output file is empty");
     if (str_ends(str_from(report_path), ".gz") || str_ends(str_from(cli->output_path), ".gz"))
         return fail_usage("gzip is only read; end the file's name in .zst to compress it");
+    if (cli->chosen_format >= 0 &&
+        !str_is(str_from(cli_format_at(cli->program, (unsigned)cli->chosen_format)->extension),
+                ".xplane.pb") &&
+        (str_ends(str_from(report_path), ".xplane.pb") ||
+         str_ends(str_from(report_path), ".xplane.pb.zst")))
+        return fail_usage("%s is the name of a capture, which this format is not", report_path);
     return report_path && cli->chosen_format < 0 ? choose_format_by_extension(cli, report_path) : 0;
 }
 
@@ -233,6 +239,8 @@ int cli_open(struct cli *cli, enum format piped_format)
     if (sink_open(&cli->out, cli->tee_path ? cli->tee_path : cli->output_path) ||
         (cli->tee_path && sink_open(&cli->tee, cli->output_path)))
         return -1;
+    if (cli->tee_path && sink_is_same_file(&cli->out, &cli->tee))
+        return fail_usage("--tee needs a file of its own");
     cli->out.outlasts_reader = cli->tee.outlasts_reader = true;
     cli->format = cli->chosen_format >= 0 ? (unsigned)cli->chosen_format
                   : cli->out.is_terminal  ? FORMAT_TABLE
@@ -292,6 +300,10 @@ static int commit_outputs(struct cli *cli)
 
 int cli_finish(struct cli *cli, int result)
 {
+    const struct input *input = &cli->input;
+    if (result && failure()->status == STATUS_NOTHING && !cli->baseline_path &&
+        input->files.count == 1 && input->files.items->path)
+        fail_in("%s", input->files.items->path);
     struct failure outcome = result ? *failure() : (struct failure){STATUS_OK};
     bool has_report = !result || outcome.status == STATUS_GATE || outcome.status == STATUS_NOTHING;
     if (has_report && cli->is_open && commit_outputs(cli) && failure()->status != STATUS_OK)

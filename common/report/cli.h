@@ -51,6 +51,8 @@ struct cli {
     struct sink out; /* the report */
     struct sink tee; /* the input, passed on, if tee_path is set */
 
+    bool input_lost_events; /* by the word of its profiler; set by cli_read() */
+
     /* private */
     bool is_open, shows_progress;
     struct dict shown_notices;

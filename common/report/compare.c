@@ -72,11 +72,22 @@ int comparison_settle(struct comparison *comparison)
                          after->total_ps <= 0 ? "input" : "baseline");
     if (comparison_match(comparison))
         return -1;
+    if (before->is_of_copies != after->is_of_copies)
+        return fail_with(STATUS_NOTHING,
+                         "one side has copies and the other kernels; use the same --on for both");
     if (try_basis(comparison, "step", before->steps, after->steps) ||
-        try_basis(comparison, "run", before->program_runs, after->program_runs) ||
-        (!are_told && try_basis(comparison, before->steps > 0 || after->steps > 0 ? "step" : "run",
-                                before->runs, after->runs)))
+        (!are_told && (before->steps > 0 || after->steps > 0) &&
+         try_basis(comparison, "step", before->runs, after->runs)))
         return 0;
+    if (try_basis(comparison, "run", before->program_runs, after->program_runs) ||
+        (!are_told && try_basis(comparison, "run", before->runs, after->runs)))
+        return before->main_program && after->main_program &&
+                       before->main_program != after->main_program
+                   ? fail_with(
+                         STATUS_NOTHING,
+                         "most time goes to another program on each side, so their runs are no "
+                         "common basis; record both with step markers")
+                   : 0;
     if (before->runs > 0 && after->runs > 0)
         return fail_with(STATUS_NOTHING,
                          "one side has only steps and the other only program runs, so they have no "
@@ -206,12 +217,30 @@ static void blame(const struct comparison *comparison, const struct compared_row
     units_print_time(out, change_ps(comparison, row));
 }
 
+static int refuse_missing_data(const struct comparison *comparison, const struct cli *cli)
+{
+    const struct compared_side *before = &comparison->sides[SIDE_BEFORE],
+                               *after = &comparison->sides[SIDE_AFTER];
+    const char *cause =
+        cli->input_lost_events ? "the profiler dropped some of the input's events"
+        : after->is_filtered && before->is_unfiltered
+            ? "events were selected from the input but not from the baseline"
+        : after->devices_per_host && after->devices_per_host < before->devices_per_host
+            ? "fewer devices of each host worked in the input than in the baseline"
+            : NULL;
+    return cause ? fail_with(STATUS_NOTHING,
+                             "the gate cannot pass, as %s; see `xspace-cat --check`", cause)
+                 : 0;
+}
+
 int comparison_gate(struct comparison *comparison, const struct cli *cli)
 {
     const struct compared_row *worst[BLAMED_ROWS + 1] = {0};
     struct buffer *text = &comparison->text;
-    if (!cli->has_gate || comparison_change_pct(comparison, NULL) <= cli->gate_percent)
+    if (!cli->has_gate)
         return 0;
+    if (comparison_change_pct(comparison, NULL) <= cli->gate_percent)
+        return refuse_missing_data(comparison, cli);
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct compared_row *row = comparison->rows.items[i];
         if (row->is_subtotal || change_ps(comparison, row) <= 0)
@@ -240,6 +269,9 @@ int comparison_write(struct comparison *comparison, struct cli *cli)
         return -1;
     if (comparison_settle(comparison))
         return report_write_nothing(cli);
+    if (comparison->sides[SIDE_BEFORE].is_cut)
+        cli_remark(cli, "rows were cut from the baseline, so some changes are unknown; one saved "
+                        "with -O pb is whole");
     comparison->text.size = 0;
     buffer_text(&comparison->text, "in all ");
     describe_total(comparison, &comparison->text);

@@ -29,6 +29,12 @@ struct compared_side {
     /* Negative if unknown. Saved text gives only `runs`, which is either of the others. */
     int128 steps, program_runs, runs;
     bool is_cut; /* rows were left out, so one that is absent may not be gone */
+
+    /* Optional. */
+    uint64_t main_program; /* what `program_runs` counts */
+    bool is_of_copies;
+    bool is_unfiltered, is_filtered; /* neither is set if that is not known */
+    double devices_per_host;
 };
 
 struct compared_row {
@@ -89,7 +95,8 @@ MUST_CHECK int comparison_settle(struct comparison *comparison);
 /* A row's change, or for NULL the total's: infinite if it is new, and NAN if it is not known. */
 double comparison_change_pct(const struct comparison *comparison, const struct compared_row *row);
 
-/* Fails with STATUS_GATE, naming the rows to blame, if the total has grown past --fail-above. */
+/* Fails with STATUS_GATE, naming the rows to blame, if the total has grown past --fail-above;
+ * and else with STATUS_NOTHING if the input is known to lack time that the baseline has. */
 MUST_CHECK int comparison_gate(struct comparison *comparison, const struct cli *cli);
 
 /* Settles, writes the rows, and applies the gate. */

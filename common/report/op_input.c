@@ -9,6 +9,11 @@ enum {
     TOTALS_IDLE,
     TOTALS_FROM_ROWS,
     TOTALS_HARDWARE,
+    TOTALS_PLACES,
+    TOTALS_FILTERED,
+    TOTALS_CAPTURES,
+    TOTALS_DEVICES,
+    TOTALS_MAIN_PROGRAM,
     TOTALS_LOWEST_FLOPS,
     TOTALS_LOWEST_BYTES,
     TOTALS_HIGHEST_FLOPS,
@@ -25,6 +30,11 @@ static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
     {.name = "idle_ns", COLUMN_TIME},
     {.name = "is_from_rows", COLUMN_NUMBER},
     {.name = "hardware", COLUMN_NUMBER},
+    {.name = "places", COLUMN_NUMBER},
+    {.name = "is_filtered", COLUMN_NUMBER},
+    {.name = "captures", COLUMN_COUNT},
+    {.name = "devices", COLUMN_COUNT},
+    {.name = "main_program_xxh3", COLUMN_NUMBER},
     {.name = "lowest_peak_flops_per_s", COLUMN_REAL},
     {.name = "lowest_peak_bytes_per_s", COLUMN_REAL},
     {.name = "highest_peak_flops_per_s", COLUMN_REAL},
@@ -82,6 +92,13 @@ static int take_saved_row(struct op_input *input, struct op *op, const struct ce
     if (present & COLUMN_BIT(KERNEL_CAPTURE) && !cells[KERNEL_CAPTURE].kind)
         return fail("column capture_ns is empty; if this line is a total, remove it");
     input->saved_columns |= present;
+    input->profile.totals.places |= present & COLUMN_BIT(KERNEL_BANDWIDTH) && !op_launch(op)
+                                        ? PLACE_COPIES
+                                    : op_launch(op) ? PLACE_DEVICE
+                                                    : 0;
+    int128 *program_ps = dict_put(&input->programs, text_of(op->fields[OP_PROGRAM]), NULL);
+    if (!program_ps || add_all(program_ps, op->self_ps))
+        return -1;
     if (input->keeps_groups && !(present & COLUMN_BIT(KERNEL_GRID)))
         table->key |= OP_BIT(OP_HOST) | OP_BIT(OP_DEVICE) | OP_BIT(OP_SOURCE);
     if (op->costs)
@@ -114,8 +131,14 @@ static int take_totals(struct op_input *input, const struct table *table, const 
         cell_to_integer(&cells[TOTALS_IDLE], UNKNOWN),
         {peak_in(&cells[TOTALS_LOWEST_FLOPS]), peak_in(&cells[TOTALS_LOWEST_BYTES])},
         {peak_in(&cells[TOTALS_HIGHEST_FLOPS]), peak_in(&cells[TOTALS_HIGHEST_BYTES])},
-        table == &kernel_totals_table || cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
+        (table == &kernel_totals_table && cell_to_integer(&cells[TOTALS_PLACES], 0)) ||
+            cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
         (enum hardware)LESSER(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
+        (unsigned)cell_to_integer(&cells[TOTALS_PLACES], 0),
+        cell_to_integer(&cells[TOTALS_FILTERED], 0) != 0,
+        cell_to_integer(&cells[TOTALS_CAPTURES], 0),
+        cell_to_integer(&cells[TOTALS_DEVICES], 0),
+        (uint64_t)cell_to_integer(&cells[TOTALS_MAIN_PROGRAM], 0),
     };
     return op_totals_add(&input->profile.totals, &totals);
 }
@@ -177,6 +200,12 @@ static int settle_totals(struct op_input *input)
             if (add_all(&saved.capture_ps, capture->capture_ps) ||
                 add_all(&saved.runs, capture->runs))
                 return -1;
+    int128 most_ps = 0;
+    DICT_EACH (int128, time_ps, &input->programs)
+        if (dict_key(time_ps)->size && *time_ps > most_ps) {
+            most_ps = *time_ps;
+            saved.main_program = program_identity(*dict_key(time_ps));
+        }
     if (saved.capture_ps < input->saved_ps)
         saved.runs = UNKNOWN; /* more tables were joined than their rows tell */
     saved.capture_ps = GREATER(saved.capture_ps - input->saved_ps, 0);
@@ -225,9 +254,16 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
     input->options.context = cli;
     input->captures = DICT(struct saved_capture);
     input->repeats = DICT(size_t);
+    input->programs = DICT(int128);
     collector_init(&input->collector, &input->profile, &input->options);
     if ((is_baseline ? cli_read_baseline : cli_read)(cli, &reading))
         return -1;
+    static const unsigned wanted_places[] = {
+        [OPS_DEVICE] = PLACE_DEVICE, [OPS_HOST] = PLACE_HOST, [OPS_COPIES] = PLACE_COPIES};
+    unsigned wanted = wanted_places[input->options.choice];
+    if (wanted && input->profile.totals.places & ~wanted)
+        return fail_usage(
+            "the saved rows were written with another --on, which only a capture can change");
     input->has_whole_rows |= input->collector.saw_capture;
     return settle_totals(input);
 }
@@ -235,8 +271,17 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
 struct compared_side op_input_side(const struct op_input *input, int128 total_ps)
 {
     const struct op_totals *totals = &input->profile.totals;
-    return (struct compared_side){total_ps, totals->steps, totals->program_runs, totals->runs,
-                                  input->left_out_ps > 0};
+    return (struct compared_side){
+        total_ps,
+        totals->steps,
+        totals->program_runs,
+        totals->runs,
+        input->left_out_ps > 0,
+        totals->main_program,
+        totals->places == PLACE_COPIES,
+        totals->captures > 0 && !totals->is_filtered,
+        totals->is_filtered,
+        totals->captures > 0 ? (double)totals->devices / (double)totals->captures : 0};
 }
 
 static void fill_state(void *context, size_t row, struct cell *cells, struct arena *scratch)
@@ -250,7 +295,9 @@ static void fill_totals(void *context, size_t row, struct cell *cells, struct ar
     const struct op_totals *totals = &input->profile.totals;
     const int128 integers[] = {input->left_out_ps,   totals->runs,       totals->steps,
                                totals->program_runs, totals->elapsed_ps, totals->idle_ps,
-                               totals->is_from_rows, totals->hardware};
+                               totals->is_from_rows, totals->hardware,   totals->places,
+                               totals->is_filtered,  totals->captures,   totals->devices,
+                               totals->main_program};
     (void)row;
     (void)scratch;
     for (size_t i = 0; i < COUNT_OF(integers); i++)
@@ -303,7 +350,7 @@ int op_input_write_state(struct op_input *input, struct cli *cli)
 {
     struct op_profile *profile = &input->profile;
     struct report ops = {.row_count = profile->ops.ops.values.count, &profile->ops, fill_state};
-    struct report totals = {.row_count = ops.row_count > 0, input, fill_totals};
+    struct report totals = {.row_count = 1, input, fill_totals};
     bool is_tree = is_for_tree(input);
     if (!cli_keeps_state(cli))
         return 0;
@@ -319,5 +366,6 @@ void op_input_free(struct op_input *input)
     op_profile_free(&input->profile);
     dict_free(&input->captures);
     dict_free(&input->repeats);
+    dict_free(&input->programs);
     buffer_free(&input->key);
 }

@@ -77,7 +77,7 @@ struct op_input {
     int128 left_out_ps;       /* what the totals cover but no row does */
 
     /* private */
-    struct dict captures, repeats;
+    struct dict captures, repeats, programs;
     struct buffer key;
     int128 saved_ps, uncounted_ps;
     bool has_uncounted_rows;

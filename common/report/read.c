@@ -70,6 +70,7 @@ static int take_notice(void *context, const struct xnotice *notice)
                    notice->text.data);
     if (!intake->is_own_input)
         return 0;
+    cli->input_lost_events |= xnotice_tells_of_loss(notice);
     if (intake->tee && forward_notice(cli, intake->tee, *notice))
         return -1;
     return cli->format == FORMAT_PB ? forward_notice(cli, &cli->out, *notice) : 0;
@@ -162,9 +163,9 @@ static int take_row(struct intake *intake, const XspaceTools__Row *row)
 static int end_stream(struct intake *intake)
 {
     if (intake->in_table && !intake->took_table && !intake->reading->forwards_rows)
-        return fail(
-            "this stream holds rows of '%s', which %s does not read; give it the capture instead",
-            buffer_string(&intake->refused_table), intake->cli->program->name);
+        return fail("this stream holds rows of '%s', which %s does not read; give it the capture, "
+                    "or a report of its own that was written without --topk",
+                    buffer_string(&intake->refused_table), intake->cli->program->name);
     intake->in_table = intake->took_table = intake->took_state = false;
     dict_free(&intake->hosts);
     return 0;

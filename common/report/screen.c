@@ -148,7 +148,7 @@ static void share_out(struct screen *screen)
 
 void screen_fit(struct screen *screen)
 {
-    enum { BAR_RANK = 2, LOWEST_RANK = 20 };
+    enum { PICTURE_RANK = 1, BAR_RANK = 2, LOWEST_RANK = 20 };
     for (unsigned rank = 1; rank <= LOWEST_RANK; rank++) {
         for (size_t i = 0; i < screen->column_count; i++) {
             struct screen_column *shown = &screen->columns[i];
@@ -157,7 +157,7 @@ void screen_fit(struct screen *screen)
             if (screen->draw ? !is_text(shown) : shown->column->flags & COLUMN_BAR)
                 screen->bar_position = i + 1;
         }
-        if (rank + 1 == BAR_RANK && screen->bar_position) {
+        if (rank == (screen->draw ? PICTURE_RANK : BAR_RANK) && screen->bar_position) {
             screen->bar_width =
                 screen->draw ? GREATER(screen->width / 4, PICTURE_WIDTH) : BAR_WIDTH;
             if (used_width(screen) > screen->width + (screen->draw ? TEXT_WIDTH / 2 : 0))

@@ -28,6 +28,7 @@ enum column_flag {
     COLUMN_MAIN = 1 << 5,   /* the text that a terminal gives most room, and indents as a tree */
     COLUMN_PROSE = 1 << 6,  /* a sentence: a terminal wraps it below the row */
     COLUMN_TAIL = 1 << 7,   /* a path: a terminal cuts its start, not its end */
+    COLUMN_CONSTANT = 1 << 8, /* the same in all rows of one report */
 };
 
 struct column {

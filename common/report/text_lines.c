@@ -60,6 +60,7 @@ static int look(struct text_lines *lines, bool obeys_quotes, struct str *record)
     if (size == SIZE_MAX)
         size = text.size - (str_ends(text, "\n") || str_ends(text, "\r"));
     *record = str_head(text, size);
+    lines->lacks_end = size == text.size;
     lines->looked_bytes += LESSER(size + 1 + str_starts(str_after(text, size), "\r\n"), text.size);
     lines->next_number += 1 + inner_lines;
     /* Each of several joined files may bring a byte order mark. */

@@ -10,8 +10,9 @@ struct text_lines {
     char delimiter;
     size_t number; /* of the line where the last record started, from 1 */
     ARRAY(struct str)
-        fields;        /* of the last split, unquoted and unescaped, without empty last ones */
+    fields;            /* of the last split, unquoted and unescaped, without empty last ones */
     size_t cell_count; /* with them */
+    bool lacks_end;    /* the last record stopped without a line end */
 
     /* private */
     size_t looked_bytes, next_number;

@@ -18,6 +18,7 @@ struct text_table {
     size_t title_line; /* one that no header has followed yet */
     char decimal_mark; /* once a number has shown it */
     size_t decimal_mark_line;
+    struct buffer last_cell; /* of the row before */
 };
 
 static bool is_number(struct str text)
@@ -199,6 +200,23 @@ static int parse_number(const struct text_table *text, const struct column *colu
                 column_is_real(column) || column_is_time(column) ? "number" : "whole number");
 }
 
+/* Editors drop the last line end, but so does a cut, which may have taken digits with it. */
+static int check_last_cell(struct text_table *text)
+{
+    int index = text->columns.items[text->columns.count - 1];
+    struct str cell = text->lines.fields.items[text->columns.count - 1],
+               before = buffer_view(&text->last_cell);
+    if (index < 0 || !(text->table->columns[index].flags & COLUMN_CONSTANT))
+        return 0;
+    if (text->lines.lacks_end && cell.size < before.size &&
+        str_equal(cell, str_head(before, cell.size)))
+        return fail(
+            "the table is truncated in the middle of its last number; copy or write it again");
+    text->last_cell.size = 0;
+    buffer_add(&text->last_cell, cell);
+    return 0;
+}
+
 static int take_row(struct text_table *text)
 {
     const struct text_lines *lines = &text->lines;
@@ -226,7 +244,9 @@ static int take_row(struct text_table *text)
         if (!cells[index].kind && column->flags & COLUMN_ESSENTIAL)
             return fail("column %s is empty", column->name);
     }
-    return text->reader->row(text->reader->context, text->table, cells, text->present);
+    return check_last_cell(text)
+               ? -1
+               : text->reader->row(text->reader->context, text->table, cells, text->present);
 }
 
 /* A few cells that start with words, or a comment. */
@@ -292,5 +312,6 @@ int text_table_read(struct source *source, const struct row_reader *reader)
     bool broken = find_layout(&text) || read_rows(&text);
     text_lines_free(&text.lines);
     ARRAY_FREE(&text.columns);
+    buffer_free(&text.last_cell);
     return broken ? -1 : memory_check();
 }
