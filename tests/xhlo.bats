@@ -203,6 +203,7 @@ EOF
     { small_module c && echo 'buffers { traces { events {} } traces { events {} } }'; } |
         mkhlo 'logs/c(1).hlo_proto.pb'
     prints 'xhlo logs --sort heap_events -c heap_events,name --no-header' <<<$'2|c(1)\n0|a(3)\n0|b(2)'
+    prints 'xhlo logs --module a -c runs,time_ns,name --no-header' <<<'||a(3)'
 }
 
 @test "a stream, one thread and --tee change nothing" {

@@ -200,7 +200,10 @@ EOF
     same 'xstep c.xplane.pb --tee steps.tsv' 'xspace-cat c.xplane.pb'
     exits 0 'xstep steps.tsv --baseline c.xplane.pb --fail-above 0'
     prints 'xspace-cat c.xplane.pb | xstep --select 1 | xspace-cat --list --no-header -c events' <<<20001
-    exits 1 'xspace-cat c.xplane.pb | xstep' 'far out of order.*name files'
+    same 'xspace-cat c.xplane.pb | xstep' 'xstep c.xplane.pb'
+    exits 0 'xstep steps.tsv --baseline <(xspace-cat c.xplane.pb) --fail-above 0'
+    zstd -q c.xplane.pb
+    same 'xstep c.xplane.pb.zst' 'xstep c.xplane.pb'
 }
 
 @test "a TPU's collectives, feeds and loops are told apart" {

@@ -28,6 +28,7 @@ const struct table module_table = {"modules", "the list of modules", columns, CO
 struct rows {
     const entry_list *entries;
     int128 time_ps;
+    bool knows_runs;
 };
 
 static void fill(void *context, size_t index, struct cell *cells, struct arena *scratch)
@@ -39,8 +40,8 @@ static void fill(void *context, size_t index, struct cell *cells, struct arena *
     cells[COMPUTATIONS] = cell_integer_if(!entry->is_damaged, entry->outline.computations);
     cells[INSTRUCTIONS] = cell_integer_if(!entry->is_damaged, entry->outline.instructions);
     cells[HEAP_EVENTS] = cell_integer_if(!entry->is_damaged, entry->outline.heap_events);
-    cells[RUNS] = cell_integer(entry->runs);
-    cells[TIME] = cell_integer(entry->time_ps);
+    cells[RUNS] = cell_integer_if(all->knows_runs, entry->runs);
+    cells[TIME] = cell_integer_if(all->knows_runs, entry->time_ps);
     cells[SHARE] = cell_percent(entry->time_ps, all->time_ps);
     cells[SIZE] = cell_integer(entry->size_bytes);
     cells[HOST] = cell_text(entry->host);
@@ -66,9 +67,12 @@ bool list_shows_times(const struct cli *cli)
            view_uses(&cli->view, SHARE);
 }
 
-int list_write(struct cli *cli, const entry_list *entries)
+int list_write(struct cli *cli, const struct catalog *catalog, const entry_list *entries)
 {
-    struct rows all = {entries, 0};
+    struct rows all = {.entries = entries};
+    /* An input in which nothing ran, such as a loose proto, has no record of runs. */
+    DICT_EACH (struct entry, entry, &catalog->entries)
+        all.knows_runs |= entry->runs || entry->time_ps;
     ARRAY_EACH (entry, entries) {
         all.time_ps += (*entry)->time_ps;
         if ((*entry)->is_damaged)

@@ -179,7 +179,8 @@ static int run(struct xhlo *xhlo)
     if (!result && !selected.count)
         result = write_nothing(xhlo);
     else if (!result && lists_modules(xhlo))
-        result = survey_extract_chosen(survey) || list_write(&xhlo->cli, &selected);
+        result =
+            survey_extract_chosen(survey) || list_write(&xhlo->cli, &survey->catalog, &selected);
     else if (!result)
         result = write_chosen(xhlo);
     ARRAY_FREE(&selected);

@@ -1,7 +1,5 @@
 #include "xstep/analysis.h"
 
-#include <sys/stat.h>
-
 #include "xstep/sweep.h"
 
 static struct trace *trace_of(void *analysis)
@@ -95,13 +93,9 @@ static int find_and_sweep(struct analysis *analysis)
     return broken ? -1 : 0;
 }
 
-static int put_off(struct analysis *analysis, const struct xcapture *capture)
+static int put_off(struct analysis *analysis)
 {
     size_t number = analysis->capture_count - 1;
-    if (!analysis->can_read_again)
-        return fail("%.*s: a thread's events are stored far out of order, which takes two "
-                    "readings to mend; name files instead of pipes",
-                    STR_ARG(capture->host));
     return dict_put(&analysis->spoiled_captures, STR_OF(number), NULL) ? 0 : -1;
 }
 
@@ -109,28 +103,11 @@ static int end_capture(void *context, const struct xcapture *capture)
 {
     struct analysis *analysis = context;
     struct trace *trace = &analysis->trace;
-    bool broken = trace_end(trace) ||
-                  (trace->is_spoiled ? put_off(analysis, capture) : find_and_sweep(analysis));
+    (void)capture;
+    bool broken =
+        trace_end(trace) || (trace->is_spoiled ? put_off(analysis) : find_and_sweep(analysis));
     trace_clear(trace);
     return broken ? -1 : 0;
-}
-
-static bool can_open_again(const char *path)
-{
-    struct stat status;
-    return path && strcmp(path, "-") != 0 && !stat(path, &status) &&
-           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
-}
-
-/* Pipes are kept only if events are to be passed on. */
-static bool can_read_again(const struct analysis *analysis, bool is_baseline)
-{
-    if (is_baseline)
-        return can_open_again(analysis->cli->baseline_path);
-    ARRAY_EACH (file, &analysis->cli->input.files)
-        if (!can_open_again(file->path))
-            return analysis->trace.keeps_owners;
-    return true;
 }
 
 /* Forgets all that was read, but for which captures were spoiled. */
@@ -169,14 +146,13 @@ static int read_once(struct analysis *analysis, bool is_baseline)
     struct row_reader rows = results_reader(&analysis->results);
     struct reading reading = {.outlet = {&visitor, analysis, NULL},
                               .rows = &rows,
-                              .will_read_again = analysis->trace.keeps_owners,
+                              .will_read_again = true,
                               .is_again = analysis->is_again};
     return (is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading);
 }
 
 int analysis_read(struct analysis *analysis, bool is_baseline)
 {
-    analysis->can_read_again = can_read_again(analysis, is_baseline);
     if (read_once(analysis, is_baseline))
         return -1;
     if (analysis->spoiled_captures.values.count) {

@@ -18,7 +18,7 @@ struct analysis {
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
     struct dict spoiled_captures; /* their numbers; a second reading sorts their threads */
-    bool can_read_again, is_again;
+    bool is_again;
 };
 
 MUST_CHECK int analysis_read(struct analysis *analysis, bool is_baseline);

@@ -100,7 +100,9 @@ static int keep_for_again(struct dispatch *dispatch, struct input_file *file, st
     struct extent whole;
     struct str head;
     enum content content;
-    if (source->is_plain_file || file->spool.is_open)
+    struct stat status;
+    if (source->is_plain_file || file->spool.is_open ||
+        (file->path && !fstat(source->fd, &status) && S_ISREG(status.st_mode)))
         return 0;
     if (source_peek(source, SNIFF_BYTES, &head) || sniff(head, file->path, &content) ||
         source_take_all(source, &file->spool, dispatch->options->threads, &whole))

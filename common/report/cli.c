@@ -313,6 +313,7 @@ int cli_finish(struct cli *cli, int result)
     sink_close(&cli->out);
     sink_close(&cli->tee);
     input_free(&cli->input);
+    input_free(&cli->baseline);
     dict_free(&cli->shown_notices);
     return (int)outcome.status;
 }

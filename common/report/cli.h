@@ -37,7 +37,7 @@ struct program_info {
 
 struct cli {
     const struct program_info *program;
-    struct input input;
+    struct input input, baseline;
 
     const char *output_path, *tee_path, *columns, *sort, *baseline_path;
     uint64_t topk; /* 0 keeps all */

@@ -272,8 +272,8 @@ int cli_read(struct cli *cli, const struct reading *reading)
 
 int cli_read_baseline(struct cli *cli, const struct reading *reading)
 {
-    struct input input = {0};
-    bool broken = input_add(&input, cli->baseline_path) || read_input(cli, &input, reading);
-    input_free(&input);
+    bool broken = (!reading->is_again && input_add(&cli->baseline, cli->baseline_path)) ||
+                  read_input(cli, &cli->baseline, reading);
+
     return broken ? fail_in("--baseline") : 0;
 }
