@@ -40,9 +40,10 @@ static int read_text(struct xspace_reader *reader, struct extent bytes, struct s
 
 static int add_metadata(struct plane_outline *plane, struct extent field)
 {
-    struct extent *last =
-        plane->metadata.count ? &plane->metadata.items[plane->metadata.count - 1] : NULL;
-    if (!last || last->offset + last->size != field.offset)
+    if (!plane->metadata.count)
+        return ARRAY_ADD(&plane->metadata, field);
+    struct extent *last = &plane->metadata.items[plane->metadata.count - 1];
+    if (last->offset + last->size != field.offset)
         return ARRAY_ADD(&plane->metadata, field);
     last->size += field.size;
     return 0;
