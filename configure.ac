@@ -27,7 +27,8 @@ AC_DEFUN([XSPACE_LIBRARY], [
     [AC_MSG_ERROR([$1 or its library is missing; on Debian and Ubuntu, install $4])])])
 
 AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_SEARCH_LIBS([sqrt], [m])
+dnl A probe for a built-in function would fail under -Werror.
+LIBS="-lm $LIBS"
 XSPACE_LIBRARY([protobuf-c/protobuf-c.h], [protobuf_c_message_unpack], [protobuf-c],
   [libprotobuf-c-dev])
 XSPACE_LIBRARY([zstd.h], [ZSTD_compressStream2], [zstd], [libzstd-dev])
