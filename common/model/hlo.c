@@ -40,24 +40,17 @@ static int compare_ids(const void *a, const void *b)
     return COMPARE((*x)->id, (*y)->id);
 }
 
-static int compare_names(const void *a, const void *b)
+static int index_by_id(struct hlo_module *module, struct hlo_computation *computation)
 {
-    const struct hlo_instruction *const *x = a, *const *y = b;
-    int order = str_compare((*x)->name, (*y)->name);
-    return order ? order : COMPARE(*x, *y);
-}
-
-static const struct hlo_instruction **sorted(struct hlo_module *module,
-                                             const struct hlo_instruction *first, size_t count,
-                                             int compare(const void *, const void *))
-{
+    size_t count = computation->instruction_count;
     const struct hlo_instruction **index = arena_alloc(&module->arena, count, sizeof *index);
     if (!index)
-        return NULL;
+        return -1;
     for (size_t i = 0; i < count; i++)
-        index[i] = first + i;
-    qsort(index, count, sizeof *index, compare);
-    return index;
+        index[i] = &computation->instructions[i];
+    qsort(index, count, sizeof *index, compare_ids);
+    computation->by_id = index;
+    return 0;
 }
 
 const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id)
@@ -68,21 +61,30 @@ const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computat
     return found ? *found : NULL;
 }
 
+/* Unlike a dict, this copies no names. At most half of the slots are taken. */
+static uint32_t *slot_of_name(const struct hlo_module *module, struct str name)
+{
+    size_t slot_count = 2 * module->instruction_count;
+    for (size_t i = hash_bytes(name) % slot_count;; i = i + 1 < slot_count ? i + 1 : 0) {
+        uint32_t *slot = &module->by_name[i];
+        if (!*slot || str_equal(module->instructions[*slot - 1].name, name))
+            return slot;
+    }
+}
+
 const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name)
 {
-    size_t count = module->instruction_count, low = 0;
-    if (!module->by_name)
-        module->by_name = sorted(module, module->instructions, count, compare_names);
-    if (!module->by_name)
-        return NULL;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (str_compare(module->by_name[middle]->name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
+    if (!module->by_name) {
+        module->by_name =
+            arena_alloc(&module->arena, 2 * module->instruction_count, sizeof *module->by_name);
+        if (!module->by_name)
+            return NULL;
+        /* Backwards, so that the first of a name wins. */
+        for (size_t number = module->instruction_count; number; number--)
+            *slot_of_name(module, module->instructions[number - 1].name) = (uint32_t)number;
     }
-    return low < count && str_equal(module->by_name[low]->name, name) ? module->by_name[low] : NULL;
+    uint32_t number = *slot_of_name(module, name);
+    return number ? &module->instructions[number - 1] : NULL;
 }
 
 /* One field of a repeated number, packed or not. */
@@ -173,9 +175,7 @@ static int link_instructions(struct decoder *decoder, struct hlo_computation *co
         arena_alloc(&module->arena, decoder->operand_ids.count, sizeof *operands);
     computation->parameters =
         arena_alloc(&module->arena, computation->parameter_count, sizeof *operands);
-    computation->by_id =
-        sorted(module, computation->instructions, computation->instruction_count, compare_ids);
-    if (!operands || !computation->parameters || !computation->by_id)
+    if (!operands || !computation->parameters || index_by_id(module, computation))
         return -1;
 
     for (size_t i = 0, linked = 0; i < computation->instruction_count; i++) {

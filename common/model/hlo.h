@@ -84,7 +84,7 @@ struct hlo_module {
 
     /* private */
     ARRAY(struct str) payloads;
-    const struct hlo_instruction **by_name;
+    uint32_t *by_name;
     struct dict opcodes;
     struct arena arena, scratch;
 };
