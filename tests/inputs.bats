@@ -132,4 +132,7 @@ END
     same 'xstep gpu.xplane.pb' "xstep '$stored/steps.pb'"
     same 'xstep gpu.xplane.pb' "xstep '$stored/steps.tsv'"
     exits 0 "xopprof --baseline '$stored/ops.tsv' --fail-above 0 gpu.xplane.pb"
+    exits 0 "xstep --baseline '$stored/summary.tsv' --fail-above 0 gpu.xplane.pb"
+    same "xhlo --module mlp --instructions '$FIXTURES/jax/mlp.xplane.pb.zst'" \
+        "xhlo --module mlp --instructions '$stored/instructions.pb.zst'"
 }
