@@ -48,6 +48,20 @@ device_to_device Memset memset_details=num_bytes:4
 EOF
 }
 
+@test "groups that are an inner loop's rounds get a remark" {
+    for backward_ns in 10 1000; do
+        {
+            printf '%s\n' 'plane /host:CPU' 'line 1 worker'
+            for round in 0 1 2 3 4 5; do
+                echo "event forward:MatMul $((round * 100)) 5 group_id=$round"
+                echo "event backward:MatMul $((round * 100 + backward_ns)) 5 group_id=$round"
+            done
+        } | mkspace $backward_ns.xplane.pb
+    done
+    exits 0 'xstep 1000.xplane.pb' 'rounds of a loop within one step'
+    prints 'xstep 10.xplane.pb 2>&1 >rows' </dev/null
+}
+
 @test "group_id is used where the capture has it, and steps without their marker are partial" {
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU

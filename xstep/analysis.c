@@ -56,6 +56,18 @@ static bool is_mostly_outlasted(const struct steps *steps)
     return 2 * count > steps->all.count;
 }
 
+/* A device's queue lets a step overlap the next, but not half of all the others. */
+static bool are_interleaved(const struct steps *steps)
+{
+    size_t half = steps->all.count / 2, count = 0;
+    for (size_t i = 0; i < half; i++) {
+        const struct step *early = &steps->all.items[i], *late = early + half;
+        count +=
+            early->time.start_ps < late->time.end_ps && late->time.start_ps < early->time.end_ps;
+    }
+    return half > 2 && 2 * count > half;
+}
+
 static void remark_on(struct analysis *analysis, const struct steps *steps)
 {
     const struct xcapture *capture = analysis->trace.capture;
@@ -64,6 +76,12 @@ static void remark_on(struct analysis *analysis, const struct steps *steps)
                    STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",
                    capture->has_gpu || capture->has_tpu ? "device work" : "any work",
                    steps->dropped == 1 ? "it" : "them");
+    if (steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps))
+        cli_remark(
+            analysis->cli,
+            "%.*s: the profiler's groups are all under way at once, so they are probably the "
+            "rounds of a loop within one step; mark the steps and record again",
+            STR_ARG(capture->host));
     if (is_mostly_outlasted(steps))
         cli_remark(analysis->cli,
                    "%.*s: most steps' programs run on after their markers, which time only the "
