@@ -32,7 +32,7 @@ def same_steps(ours: str, theirs: str) -> bool:
 
 
 def same_modules(ours: str, theirs: str) -> bool:
-    return sorted(re.findall(r"\S+\(\d+\)", theirs)) == sorted(row[0] for row in rows(ours))
+    return sorted(re.findall(r"[\w.-]+\(\d+\)", theirs)) == sorted(row[0] for row in rows(ours))
 
 
 def same_text(ours: str, theirs: str) -> bool:
