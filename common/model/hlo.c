@@ -61,10 +61,15 @@ const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computat
     return found ? *found : NULL;
 }
 
-/* Unlike a dict, this copies no names. At most half of the slots are taken. */
+static size_t name_slot_count(const struct hlo_module *module)
+{
+    return 2 * module->instruction_count + 1;
+}
+
+/* Unlike a dict, this copies no names. */
 static uint32_t *slot_of_name(const struct hlo_module *module, struct str name)
 {
-    size_t slot_count = 2 * module->instruction_count;
+    size_t slot_count = name_slot_count(module);
     for (size_t i = hash_bytes(name) % slot_count;; i = i + 1 < slot_count ? i + 1 : 0) {
         uint32_t *slot = &module->by_name[i];
         if (!*slot || str_equal(module->instructions[*slot - 1].name, name))
@@ -76,7 +81,7 @@ const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str nam
 {
     if (!module->by_name) {
         module->by_name =
-            arena_alloc(&module->arena, 2 * module->instruction_count, sizeof *module->by_name);
+            arena_alloc(&module->arena, name_slot_count(module), sizeof *module->by_name);
         if (!module->by_name)
             return NULL;
         /* Backwards, so that the first of a name wins. */
