@@ -11,8 +11,7 @@ enum { MAX_NAME_BYTES = 160 };
 /* Nothing that leaves the directory, hides a file or passes for an option. */
 static char safe_character(char c, size_t position)
 {
-    bool is_letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z', is_digit = c >= '0' && c <= '9';
-    return (char)(is_letter || is_digit || (position && (c == '.' || c == '-')) ? c : '_');
+    return (char)(is_letter(c) || is_digit(c) || (position && (c == '.' || c == '-')) ? c : '_');
 }
 
 /* A clash is numbered before the id, which a reader of the file takes from its name. Letter case

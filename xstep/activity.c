@@ -37,11 +37,6 @@ static bool starts_with_any(struct str name, const char *const *prefixes)
     return *prefixes;
 }
 
-static bool is_letter(char c)
-{
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
-
 /* "send" is the start of "send.3" and "send-done", but not of "sender" or "send_fusion". */
 static bool starts_with_word(struct str name, const char *const *words)
 {

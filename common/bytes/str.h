@@ -68,6 +68,17 @@ static inline bool str_ends(struct str s, const char *suffix)
     return s.size >= strlen(suffix) && str_is(str_after(s, s.size - strlen(suffix)), suffix);
 }
 
+/* ASCII, whatever the locale. */
+static inline bool is_letter(char c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 int str_compare(struct str a, struct str b); /* bytewise */
 bool str_contains(struct str s, const char *part);
 bool str_contains_any(struct str s, const char *const *parts); /* the list ends with NULL */

@@ -10,11 +10,6 @@ static bool is_upper(char c)
     return c >= 'A' && c <= 'Z';
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 /* Whether it is not empty and has only digits, the letters allowed, and bytes of `others`. */
 static bool consists_of(struct str text, bool allows_upper, const char *others)
 {

@@ -1,5 +1,4 @@
 /* Decides which items of the two sides of a comparison are the same thing. */
-#include <ctype.h>
 
 #include "common/report/compare.h"
 
@@ -16,11 +15,12 @@ static void add_unnumbered(struct buffer *out, struct str text, bool has_undersc
         size_t end = i + 1;
         char c = text.data[i];
         while ((c == '.' || c == '(' || (c == '_' && has_underscores)) && end < text.size &&
-               isdigit((uint8_t)text.data[end]))
+               is_digit(text.data[end]))
             end++;
-        bool is_number =
-            end > i + 1 && (c == '(' ? str_starts(str_after(text, end), ")")
-                                     : end == text.size || !isalnum((uint8_t)text.data[end]));
+        bool is_number = end > i + 1 &&
+                         (c == '(' ? str_starts(str_after(text, end), ")")
+                                   : end == text.size ||
+                                         !(is_letter(text.data[end]) || is_digit(text.data[end])));
         if (!is_number)
             buffer_add(out, (struct str){text.data + i, end - i});
         i = end + (is_number && c == '(');

@@ -274,6 +274,5 @@ int cli_read_baseline(struct cli *cli, const struct reading *reading)
 {
     bool broken = (!reading->is_again && input_add(&cli->baseline, cli->baseline_path)) ||
                   read_input(cli, &cli->baseline, reading);
-
     return broken ? fail_in("--baseline") : 0;
 }

@@ -1,7 +1,5 @@
 #include "common/report/text_table.h"
 
-#include <ctype.h>
-
 #include "common/report/text_lines.h"
 
 enum { HEADER_SEARCH_LIMIT_BYTES = 1 << 30 };
@@ -149,7 +147,7 @@ static int find_layout(struct text_table *text)
 static size_t digits_at(struct str text, size_t start)
 {
     size_t end = start;
-    while (end < text.size && isdigit((uint8_t)text.data[end]))
+    while (end < text.size && is_digit(text.data[end]))
         end++;
     return end - start;
 }
