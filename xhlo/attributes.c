@@ -202,17 +202,17 @@ static void print_aliases(struct buffer *out, const Hlo__Instruction *proto)
 }
 
 static const struct hlo_shape *print_packed_shape(struct buffer *out, const char *before,
-                                                  struct hlo_module *module, struct str bytes)
+                                                  struct dict *shapes, struct str bytes)
 {
-    const struct hlo_shape *shape = hlo_shape_decode(&module->shapes, bytes);
+    const struct hlo_shape *shape = hlo_shape_decode(shapes, bytes);
     buffer_text(out, before);
     if (shape)
         print_shape(out, shape, true);
     return shape;
 }
 
-static int print_custom_call(struct buffer *out, struct hlo_module *module,
-                             const Hlo__Instruction *proto, struct arena *scratch)
+static int print_custom_call(struct buffer *out, struct dict *shapes, const Hlo__Instruction *proto,
+                             struct arena *scratch)
 {
     print_convolution(out, proto);
     if (proto->padding_type)
@@ -221,7 +221,7 @@ static int print_custom_call(struct buffer *out, struct hlo_module *module,
     if (proto->constrains_layout) {
         buffer_text(out, ", operand_layout_constraints={");
         for (size_t i = 0; i < proto->n_operand_layouts; i++)
-            if (!print_packed_shape(out, i ? ", " : "", module,
+            if (!print_packed_shape(out, i ? ", " : "", shapes,
                                     str_of_bytes(proto->operand_layouts[i])))
                 return -1;
         buffer_char(out, '}');
@@ -230,7 +230,7 @@ static int print_custom_call(struct buffer *out, struct hlo_module *module,
     if (proto->literal.len) {
         struct str literal = str_of_bytes(proto->literal);
         const struct hlo_shape *shape =
-            print_packed_shape(out, ", literal=", module, hlo_field(literal, BYTES_TAG(1)).bytes);
+            print_packed_shape(out, ", literal=", shapes, hlo_field(literal, BYTES_TAG(1)).bytes);
         if (!shape)
             return -1;
         buffer_char(out, ' ');
@@ -371,13 +371,13 @@ static void print_by_field(struct buffer *out, const struct hlo_instruction *ins
     buffer_text(out, replicated && replicated->n_values ? "}" : "");
 }
 
-int print_attributes(struct buffer *out, struct hlo_module *module,
+int print_attributes(struct buffer *out, struct dict *shapes,
                      const struct hlo_instruction *instruction, const Hlo__Instruction *proto,
                      struct arena *scratch)
 {
     switch (instruction->opcode->kind) {
     case HLO_CUSTOM_CALL:
-        return print_custom_call(out, module, proto, scratch);
+        return print_custom_call(out, shapes, proto, scratch);
     case HLO_CONVOLUTION:
     case HLO_REDUCE_WINDOW:
     case HLO_SELECT_AND_SCATTER:
@@ -405,7 +405,7 @@ int print_attributes(struct buffer *out, struct hlo_module *module,
         print_number(out, ", index=", instruction->number);
         return 0;
     case HLO_OUTFEED:
-        if (!print_packed_shape(out, ", outfeed_shape=", module,
+        if (!print_packed_shape(out, ", outfeed_shape=", shapes,
                                 str_of_bytes(proto->outfeed_shape)))
             return -1;
         if (proto->outfeed_config.len)

@@ -33,12 +33,28 @@ static enum match match_of(const struct entry *entry, const char *wanted)
     return str_contains(entry->label, wanted) ? MATCH_PART : MATCH_NONE;
 }
 
+static void print_label(struct buffer *text, struct str name, uint64_t program_id)
+{
+    text->size = 0;
+    buffer_add(text, name);
+    buffer_printf(text, "(%" PRIu64 ")", program_id);
+}
+
+/* Only its bytes would tell whether its label has a number. */
+bool catalog_has_better(struct catalog *catalog, const struct xmodule *module)
+{
+    print_label(&catalog->text, module->name, module->program_id);
+    struct entry entry = {.program_id = module->program_id,
+                          .label = buffer_view(&catalog->text),
+                          .name = module->name};
+    return catalog->wanted && !strchr(catalog->wanted, '#') &&
+           match_of(&entry, catalog->wanted) < catalog->best_match;
+}
+
 static int name_entry(struct catalog *catalog, struct entry *entry, struct str name)
 {
     struct buffer *text = &catalog->text;
-    text->size = 0;
-    buffer_add(text, name);
-    buffer_printf(text, "(%" PRIu64 ")", entry->program_id);
+    print_label(text, name, entry->program_id);
     size_t *uses = dict_put(&catalog->labels, buffer_view(text), NULL);
     if (!uses)
         return -1;
@@ -79,7 +95,7 @@ struct entry *catalog_add(struct catalog *catalog, struct str host, const struct
                             .size_bytes = bytes.size,
                             .hash = key[2],
                             .host = arena_copy(&catalog->entries.arena, host)};
-    entry->is_damaged = hlo_outline(bytes, &entry->outline);
+    entry->is_damaged = catalog->outlines && hlo_outline(bytes, &entry->outline);
     if (name_entry(catalog, entry, module->name))
         return NULL;
     entry->match = catalog->wanted ? match_of(entry, catalog->wanted) : MATCH_LABEL;
@@ -117,6 +133,7 @@ static const char *list_labels(struct buffer *out, const entry_list *entries)
 
 int catalog_select(struct catalog *catalog, bool needs_one, entry_list *selected)
 {
+    buffer_free(&catalog->loaded);
     DICT_EACH (struct entry, entry, &catalog->entries)
         if (catalog_selects(catalog, entry) && ARRAY_ADD(selected, entry))
             return -1;

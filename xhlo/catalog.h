@@ -21,10 +21,10 @@ struct entry {
     struct str file; /* to which it was extracted */
 };
 
-/* Set the first two fields and call catalog_init(). */
+/* Set the first three fields and call catalog_init(). */
 struct catalog {
     const char *wanted; /* the text of --module, or NULL for all */
-    bool keeps_proto;
+    bool keeps_proto, outlines;
 
     struct dict entries;
     enum match best_match;
@@ -43,6 +43,9 @@ void catalog_free(struct catalog *catalog);
  * otherwise has no data. */
 struct entry *catalog_add(struct catalog *catalog, struct str host, const struct xmodule *module,
                           struct str *proto);
+
+/* Whether an earlier module answers better to --module, which is told without reading this one. */
+bool catalog_has_better(struct catalog *catalog, const struct xmodule *module);
 
 static inline bool catalog_selects(const struct catalog *catalog, const struct entry *entry)
 {

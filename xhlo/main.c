@@ -127,7 +127,7 @@ static int write_subject(struct xhlo *xhlo, struct subject *subject)
 {
     switch (xhlo->action) {
     case KEY_TEXT:
-        return text_write(&xhlo->cli.out, subject->module);
+        return text_write(&xhlo->cli.out, subject->module, xhlo->cli.threads);
     case KEY_INSTRUCTIONS:
         return instructions_write(&xhlo->cli, subject);
     case KEY_MEMORY:
@@ -165,6 +165,7 @@ static int run(struct xhlo *xhlo)
     bool needs_one =
         !lists_modules(xhlo) || (xhlo->action == KEY_EXTRACT && survey->catalog.wanted);
     survey->catalog.keeps_proto = needs_one;
+    survey->catalog.outlines = lists_modules(xhlo);
     survey->needs_times = lists_modules(xhlo)
                               ? list_shows_times(&xhlo->cli)
                               : cli_keeps_state(&xhlo->cli) ||

@@ -35,6 +35,10 @@ void print_shape(struct buffer *out, const struct hlo_shape *shape, bool with_la
 void print_metadata(struct buffer *out, const Hlo__Metadata *metadata);
 void print_frontend_attributes(struct buffer *out, const Hlo__Attributes *attributes);
 
+/* preamble.c */
+MUST_CHECK int print_preamble(struct buffer *out, const struct hlo_module *module,
+                              bool is_scheduled, struct arena *scratch);
+
 /* literal.c: the values on one line, or {...} if there are more than `limit`. */
 void print_literal(struct buffer *out, const struct hlo_shape *shape, struct str bytes,
                    int64_t limit, struct arena *scratch);
@@ -47,6 +51,6 @@ MUST_CHECK int print_sharding(struct buffer *out, struct str bytes, struct arena
 void print_replica_groups(struct buffer *out, const Hlo__Instruction *proto);
 
 /* attributes.c: those that are particular to the opcode, each after a comma. */
-MUST_CHECK int print_attributes(struct buffer *out, struct hlo_module *module,
+MUST_CHECK int print_attributes(struct buffer *out, struct dict *shapes,
                                 const struct hlo_instruction *instruction,
                                 const Hlo__Instruction *proto, struct arena *scratch);

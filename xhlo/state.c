@@ -43,6 +43,8 @@ static int take_row(void *context, const struct table *table, const struct cell 
     int128 values[CATEGORY];
     (void)table;
     (void)present;
+    if (!survey->needs_times)
+        return 0;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         values[i] = cell_to_integer(&cells[i], i == FLOPS || i == BYTES ? HLO_UNKNOWN : 0);
         if (cells[i].kind && (values[i] < 0 || values[i] >= SUM_LIMIT))
@@ -53,8 +55,7 @@ static int take_row(void *context, const struct table *table, const struct cell 
     if (!entry)
         return fail(
             "the record stream is damaged (times come without their module); write it again");
-    bool wants_timings =
-        survey->needs_times && survey->catalog.keeps_proto && entry == survey->catalog.chosen;
+    bool wants_timings = survey->catalog.keeps_proto && entry == survey->catalog.chosen;
     if (!cells[INSTRUCTION].kind && wants_timings && values[SELF] && !values[IS_TIMED])
         return fail(
             "this report has no times for the instructions of %.*s; write it with --instructions",

@@ -33,6 +33,9 @@ static int take_module(void *context, const struct xcapture *capture, const stru
 {
     struct survey *survey = context;
     struct str proto;
+    if (!survey->needs_times && !survey->stream.sink &&
+        catalog_has_better(&survey->catalog, module))
+        return 0;
     struct entry *entry = catalog_add(&survey->catalog, capture->host, module, &proto);
     if (!entry)
         return -1;
@@ -70,14 +73,15 @@ int survey_add_timing(struct survey *survey, struct str instruction, const struc
 
 static int add_timings(struct survey *survey, const struct program *program)
 {
-    DICT_EACH (struct pending_op, pending, &program->pending.ops) {
+    DICT_EACH (struct pending_op, pending, &program->pending) {
         const struct op *op = &pending->op;
         struct timing timing = {op->self_ps, op->total_ps, pending->executions, never_ran.recorded,
                                 intern(&survey->names, text_of(op->fields[OP_CATEGORY]))};
         if (op->costs && !pending->device->is_gpu && op->count > 0)
             timing.recorded = (struct hlo_cost){each(op->costs->flops, op->count),
                                                 each(op->costs->bytes, op->count)};
-        if (pending->instruction && survey_add_timing(survey, *pending->instruction, &timing))
+        if (pending->instruction &&
+            survey_add_timing(survey, text_of(pending->instruction->own.name), &timing))
             return -1;
     }
     return 0;
@@ -100,7 +104,7 @@ static int take_program(void *context, const struct xcapture *capture,
 {
     struct survey *survey = context;
     struct entry *entry = entry_of(survey, capture->host, program);
-    if (!program->pending.ops.values.count)
+    if (!program->pending.values.count)
         return 0;
     if (!entry)
         return dict_put(&survey->missing, text_of(program->label), NULL) ? 0 : -1;

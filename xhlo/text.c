@@ -1,16 +1,38 @@
 #include "xhlo/text.h"
 
+#include "common/bytes/pipeline.h"
 #include "xhlo/notation.h"
 
-enum { MAX_CONSTANT_ELEMENTS = 10, INSTRUCTION_SHARDING = BYTES_TAG(40) };
+enum { MAX_CONSTANT_ELEMENTS = 10 };
 
+enum { BATCH_LINES = 512, BATCH_LIMIT_BYTES = 1 << 20 };
+
+/* Prints a batch of lines, beside other printers. */
 struct printer {
-    struct sink *sink;
-    struct buffer *out;
-    struct hlo_module *module;
-    struct dict schedule; /* Hlo__Numbers * by computation id */
-    struct arena arena, scratch;
+    const struct hlo_module *module;
+    struct sink *sink; /* NULL while it prints to `text` */
+    struct buffer *out, text;
+    struct dict shapes; /* those that are packed in attributes */
+    struct arena scratch;
+    size_t first_line;
+    bool is_printed;
 };
+
+struct listing {
+    const struct hlo_module *module;
+    struct sink *sink;
+    ARRAY(const struct hlo_instruction *) lines;
+    size_t next_line;
+    struct dict schedule; /* Hlo__Numbers * by computation id */
+    struct arena arena;
+    struct printer printers[PIPELINE_MAX_SLOTS];
+};
+
+/* A line can repeat a long name without limit. A batch that grows too long gives up. */
+static int drain(struct printer *printer)
+{
+    return printer->sink ? sink_drain(printer->sink) : -(printer->text.size > BATCH_LIMIT_BYTES);
+}
 
 /* An asynchronous call of a single instruction is written as that instruction, with -start,
  * -update or -done. Returns it, or NULL. */
@@ -33,7 +55,7 @@ static int print_reference(struct printer *printer, const char *before, struct s
 {
     buffer_text(printer->out, before);
     print_name(printer->out, "%", name);
-    return sink_drain(printer->sink); /* a line can repeat a long name without limit */
+    return drain(printer);
 }
 
 static int print_callees(struct printer *printer, const struct hlo_instruction *caller)
@@ -85,10 +107,10 @@ static int print_shared_attributes(struct printer *printer,
     struct buffer *out = printer->out;
     if (proto->is_composite)
         buffer_text(out, ", is_composite=true");
-    /* A replicated sharding is an empty message, which the unpacked form cannot tell from none. */
-    if (hlo_field(instruction->proto, INSTRUCTION_SHARDING).tag) {
+    if (proto->n_sharding) {
         buffer_text(out, ", sharding=");
-        if (print_sharding(out, str_of_bytes(proto->sharding), &printer->scratch))
+        if (print_sharding(out, str_of_bytes(proto->sharding[proto->n_sharding - 1]),
+                           &printer->scratch))
             return -1;
     }
     print_frontend_attributes(out, proto->frontend_attributes);
@@ -113,7 +135,7 @@ static int print_wrapped(struct printer *printer, const struct hlo_instruction *
         message_unpack(&hlo__instruction__descriptor, wrapped->proto, &printer->scratch);
     if (!proto)
         return fail("what it wraps is malformed");
-    if (print_attributes(printer->out, printer->module, wrapped, proto, &printer->scratch) ||
+    if (print_attributes(printer->out, &printer->shapes, wrapped, proto, &printer->scratch) ||
         (wrapped->callee_count && print_callees(printer, wrapped)))
         return -1;
     return print_shared_attributes(printer, wrapped, proto);
@@ -152,7 +174,7 @@ static int print_line(struct printer *printer, const struct hlo_instruction *ins
         print_name(out, "", str_after(instruction->opcode->name, strlen("async")));
 
     if (print_operands(printer, instruction, proto) ||
-        print_attributes(out, printer->module, instruction, proto, &printer->scratch) ||
+        print_attributes(out, &printer->shapes, instruction, proto, &printer->scratch) ||
         (wrapped && instruction->opcode->kind == HLO_CALL && print_wrapped(printer, wrapped)) ||
         (!wrapped && instruction->callee_count && print_callees(printer, instruction)) ||
         print_shared_attributes(printer, instruction, proto))
@@ -167,40 +189,21 @@ static int print_line(struct printer *printer, const struct hlo_instruction *ins
     if (proto->backend_config.len)
         print_backend_config(out, str_of_bytes(proto->backend_config), &printer->scratch);
     buffer_char(out, '\n');
-    return sink_drain(printer->sink);
+    return drain(printer);
 }
 
 static int print_instruction(struct printer *printer, const struct hlo_instruction *instruction)
 {
-    const Hlo__Instruction *proto = hlo_unpack(printer->module, instruction);
+    const Hlo__Instruction *proto = hlo_unpack(printer->module, instruction, &printer->scratch);
     if (!proto)
         return -1;
-    arena_clear(&printer->scratch);
     return print_line(printer, instruction, proto)
                ? fail_in("instruction %.*s", STR_ARG(instruction->name))
                : 0;
 }
 
-/* The computation's schedule, if it has one that places each instruction once. */
-static const Hlo__Numbers *schedule_of(struct printer *printer,
-                                       const struct hlo_computation *computation)
+static void print_opening(struct buffer *out, const struct hlo_computation *computation)
 {
-    const Hlo__Numbers **found = dict_find(&printer->schedule, STR_OF(computation->id));
-    if (!found || !*found || (*found)->n_values != computation->instruction_count)
-        return NULL;
-    bool *is_placed = arena_alloc(&printer->arena, computation->instruction_count, sizeof(bool));
-    for (size_t i = 0; i < computation->instruction_count; i++) {
-        const struct hlo_instruction *next = hlo_find_id(computation, (*found)->values[i]);
-        if (!is_placed || !next || is_placed[next - computation->instructions])
-            return NULL;
-        is_placed[next - computation->instructions] = true;
-    }
-    return *found;
-}
-
-static int print_computation(struct printer *printer, const struct hlo_computation *computation)
-{
-    struct buffer *out = printer->out;
     print_name(out, computation->is_entry ? "ENTRY %" : "%", computation->name);
     buffer_text(out, " (");
     for (size_t i = 0; i < computation->parameter_count; i++) {
@@ -211,141 +214,126 @@ static int print_computation(struct printer *printer, const struct hlo_computati
     buffer_text(out, ") -> ");
     print_shape(out, computation->root->shape, false);
     buffer_text(out, " {\n");
+}
 
-    const Hlo__Numbers *schedule = schedule_of(printer, computation);
-    for (size_t i = 0; i < computation->instruction_count; i++)
-        if (print_instruction(printer, schedule ? hlo_find_id(computation, schedule->values[i])
-                                                : &computation->instructions[i]))
-            return -1;
+static void print_closing(struct buffer *out, const struct hlo_computation *computation)
+{
     buffer_char(out, '}');
     if (computation->thread.size && !str_is(computation->thread, "main"))
         print_quoted(out, ", execution_thread=", computation->thread);
     buffer_text(out, "\n\n");
+}
+
+static int print_batch(const struct listing *listing, struct printer *printer, struct sink *sink)
+{
+    const struct hlo_instruction *const *lines = listing->lines.items;
+    size_t count = listing->lines.count;
+    printer->sink = sink;
+    printer->out = sink ? &sink->pending : &printer->text;
+    printer->text.size = 0;
+    for (size_t i = printer->first_line; i < LESSER(printer->first_line + BATCH_LINES, count);
+         i++) {
+        const struct hlo_computation *computation = lines[i]->computation;
+        if (!i || lines[i - 1]->computation != computation)
+            print_opening(printer->out, computation);
+        if (print_instruction(printer, lines[i]))
+            return -1;
+        if (i + 1 == count || lines[i + 1]->computation != computation)
+            print_closing(printer->out, computation);
+    }
     return 0;
 }
 
-static void print_frame_index(struct buffer *out, const Hlo__FrameIndex *index)
+static int start_batch(void *context, size_t slot)
 {
-    if (!index->n_frames)
-        return;
-    buffer_text(out, "FileNames");
-    for (size_t i = 0; i < index->n_files; i++) {
-        buffer_printf(out, "\n%zu", i + 1);
-        print_quoted(out, " ", str_of_bytes(index->files[i]));
-    }
-    buffer_text(out, "\n\nFunctionNames");
-    for (size_t i = 0; i < index->n_functions; i++) {
-        buffer_printf(out, "\n%zu", i + 1);
-        print_quoted(out, " ", str_of_bytes(index->functions[i]));
-    }
-    buffer_text(out, "\n\nFileLocations\n");
-    for (size_t i = 0; i < index->n_locations; i++) {
-        const Hlo__FrameIndex__Location *at = index->locations[i];
-        buffer_printf(out,
-                      "%zu {file_name_id=%d function_name_id=%d line=%d end_line=%d column=%d "
-                      "end_column=%d}\n",
-                      i + 1, at->file_id, at->function_id, at->line, at->end_line, at->column,
-                      at->end_column);
-    }
-    /* XLA writes a parent's id plus one. */
-    buffer_text(out, "\nStackFrames\n");
-    for (size_t i = 0; i < index->n_frames; i++)
-        buffer_printf(out, "%zu {file_location_id=%d parent_frame_id=%lld}\n", i + 1,
-                      index->frames[i]->location_id, index->frames[i]->parent_id + 1LL);
-    buffer_text(out, "\n\n");
+    struct listing *listing = context;
+    struct printer *printer = &listing->printers[slot];
+    printer->module = listing->module;
+    printer->shapes.value_bytes = sizeof(struct hlo_shape);
+    printer->first_line = listing->next_line;
+    listing->next_line += BATCH_LINES;
+    return printer->first_line < listing->lines.count;
 }
 
-static void print_donations(struct buffer *out, const Hlo__Aliases *aliases,
-                            const Hlo__Donors *donors)
+static int try_batch(void *context, size_t slot)
 {
-    for (size_t i = 0; i < aliases->n_entries; i++) {
-        const Hlo__Alias *alias = aliases->entries[i];
-        print_numbers(out, i ? ", {" : ", input_output_alias={ {", NUMBERS(alias, output_index),
-                      "}");
-        print_number(out, ": (", alias->operand);
-        print_numbers(out, ", {", NUMBERS(alias, operand_index), "}");
-        print_choice(out, ", ", "may-alias) may-alias) must-alias)", alias->kind);
-    }
-    buffer_text(out, aliases->n_entries ? " }" : "");
-    for (size_t i = 0; i < donors->n_entries; i++) {
-        print_number(out, i ? ", (" : ", buffer_donor={ (", donors->entries[i]->parameter);
-        print_numbers(out, ", {", NUMBERS(donors->entries[i], index), "})");
-    }
-    buffer_text(out, donors->n_entries ? " }" : "");
+    struct listing *listing = context;
+    listing->printers[slot].is_printed = !print_batch(listing, &listing->printers[slot], NULL);
+    return 0;
 }
 
-static void *unpack_part(struct printer *printer, const ProtobufCMessageDescriptor *type,
-                         uint32_t tag)
+static int write_batch(void *context, size_t slot)
 {
-    return message_unpack(type, hlo_field(printer->module->proto, tag).bytes, &printer->arena);
+    struct listing *listing = context;
+    struct printer *printer = &listing->printers[slot];
+    return printer->is_printed ? sink_write(listing->sink, buffer_view(&printer->text))
+                               : print_batch(listing, printer, listing->sink);
 }
 
-static int print_header(struct printer *printer)
+/* The computation's schedule, if it has one that places each instruction once. */
+static const Hlo__Numbers *schedule_of(struct listing *listing,
+                                       const struct hlo_computation *computation)
 {
-    struct buffer *out = printer->out;
+    const Hlo__Numbers **found = dict_find(&listing->schedule, STR_OF(computation->id));
+    if (!found || !*found || (*found)->n_values != computation->instruction_count)
+        return NULL;
+    bool *is_placed = arena_alloc(&listing->arena, computation->instruction_count, sizeof(bool));
+    for (size_t i = 0; i < computation->instruction_count; i++) {
+        const struct hlo_instruction *next = hlo_find_id(computation, (*found)->values[i]);
+        if (!is_placed || !next || is_placed[next - computation->instructions])
+            return NULL;
+        is_placed[next - computation->instructions] = true;
+    }
+    return *found;
+}
+
+static int order_lines(struct listing *listing)
+{
+    const struct hlo_module *module = listing->module;
     const Hlo__Schedule *schedule =
-        unpack_part(printer, &hlo__schedule__descriptor, HLO_MODULE_SCHEDULE);
-    const Hlo__Aliases *aliases =
-        unpack_part(printer, &hlo__aliases__descriptor, HLO_MODULE_ALIASES);
-    const Hlo__Donors *donors = unpack_part(printer, &hlo__donors__descriptor, HLO_MODULE_DONORS);
-    const Hlo__Attributes *attributes =
-        unpack_part(printer, &hlo__attributes__descriptor, HLO_MODULE_ATTRIBUTES);
-    if (!schedule || !aliases || !donors || !attributes)
-        return fail("the module's attributes are malformed");
+        hlo_unpack_part(module, &hlo__schedule__descriptor, HLO_MODULE_SCHEDULE, &listing->arena);
+    bool *is_inlined = arena_alloc(&listing->arena, module->computation_count, sizeof(bool));
+    if (!schedule || !is_inlined)
+        return -1;
     for (size_t i = 0; i < schedule->n_entries; i++) {
         const Hlo__Numbers **slot =
-            dict_put(&printer->schedule, STR_OF(schedule->entries[i]->computation_id), NULL);
+            dict_put(&listing->schedule, STR_OF(schedule->entries[i]->computation_id), NULL);
         if (!slot)
             return -1;
         *slot = schedule->entries[i]->instruction_ids;
     }
-
-    const struct hlo_computation *entry = printer->module->entry;
-    print_name(out, "HloModule ", printer->module->name);
-    buffer_text(out, schedule->n_entries ? ", is_scheduled=true" : "");
-    print_donations(out, aliases, donors);
-    buffer_text(out, ", entry_computation_layout={(");
-    for (size_t i = 0; i < entry->parameter_count; i++) {
-        print_separator(out, i);
-        print_shape(out, entry->parameters[i]->shape, true);
-    }
-    buffer_text(out, ")->");
-    print_shape(out, entry->root->shape, true);
-    buffer_char(out, '}');
-    print_frontend_attributes(out, attributes);
-    buffer_text(out, "\n\n");
-    print_frame_index(out, printer->module->frames);
-    return 0;
-}
-
-static int print_module(struct printer *printer)
-{
-    struct hlo_module *module = printer->module;
-    bool *is_inlined = arena_alloc(&printer->arena, module->computation_count, sizeof(bool));
-    if (!is_inlined || print_header(printer))
-        return -1;
     for (size_t i = 0; i < module->instruction_count; i++) {
         const struct hlo_instruction *wrapped = wrapped_by(&module->instructions[i]);
-        if (!hlo_unpack(module, &module->instructions[i]))
-            return -1; /* before any text is written */
         if (wrapped)
             is_inlined[wrapped->computation - module->computations] = true;
     }
-    for (size_t i = 0; i < module->computation_count; i++)
-        if (!is_inlined[i] && print_computation(printer, &module->computations[i]))
-            return -1;
+    for (size_t i = 0; i < module->computation_count; i++) {
+        const struct hlo_computation *computation = &module->computations[i];
+        const Hlo__Numbers *ids = schedule_of(listing, computation);
+        for (size_t j = 0; j < computation->instruction_count && !is_inlined[i]; j++)
+            if (ARRAY_ADD(&listing->lines, ids ? hlo_find_id(computation, ids->values[j])
+                                               : &computation->instructions[j]))
+                return -1;
+    }
     return 0;
 }
 
-int text_write(struct sink *sink, struct hlo_module *module)
+int text_write(struct sink *sink, const struct hlo_module *module, unsigned threads)
 {
-    struct printer printer = {.sink = sink,
-                              .out = &sink->pending,
-                              .module = module,
-                              .schedule = DICT(const Hlo__Numbers *)};
-    int result = print_module(&printer);
-    dict_free(&printer.schedule);
-    arena_free(&printer.arena);
-    arena_free(&printer.scratch);
-    return result;
+    static const struct pipeline pipeline = {start_batch, try_batch, write_batch};
+    struct listing listing = {
+        .module = module, .sink = sink, .schedule = DICT(const Hlo__Numbers *)};
+    bool broken =
+        order_lines(&listing) ||
+        print_preamble(&sink->pending, module, listing.schedule.values.count, &listing.arena) ||
+        pipeline_run(&pipeline, &listing, threads);
+    for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++) {
+        buffer_free(&listing.printers[i].text);
+        dict_free(&listing.printers[i].shapes);
+        arena_free(&listing.printers[i].scratch);
+    }
+    ARRAY_FREE(&listing.lines);
+    dict_free(&listing.schedule);
+    arena_free(&listing.arena);
+    return broken ? -1 : 0;
 }

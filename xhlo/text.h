@@ -4,4 +4,4 @@
 #include "common/bytes/sink.h"
 #include "common/model/hlo.h"
 
-MUST_CHECK int text_write(struct sink *sink, struct hlo_module *module);
+MUST_CHECK int text_write(struct sink *sink, const struct hlo_module *module, unsigned threads);

@@ -98,7 +98,7 @@ static void spare_work(const struct xkernels *self, struct collector_options *op
     options->wants_runs = used & COLUMN_BIT(KERNEL_RUNS);
     options->wants_percentiles = used & (COLUMN_BIT(KERNEL_P99 + 1) - COLUMN_BIT(KERNEL_P50));
     options->skips_nesting = view->sort_column >= 0 && !(used & of_self);
-    options->skips_hlo = self->by && !(self->by & ~recorded) && !(used & of_hlo);
+    options->skips_origins = self->by && !(self->by & ~recorded) && !(used & of_hlo);
 }
 
 static int read_side(struct xkernels *self, struct op_input *input)
@@ -175,11 +175,11 @@ static int write_rows(struct xkernels *self)
     if (cli_keeps_state(&self->cli)) {
         self->groups = op_table(by ? by : OP_IDENTITY);
         self->rows = &self->groups;
-        DICT_EACH (struct op, op, &profile->ops.ops)
+        DICT_EACH (struct op, op, &profile->ops)
             if (op_table_merge(&self->groups, op))
                 return -1;
     }
-    size_t count = self->rows->ops.values.count;
+    size_t count = self->rows->values.count;
     if (self->cli.topk && self->cli.topk < count)
         buffer_printf(&self->note, "%zu of ", (size_t)self->cli.topk);
     buffer_printf(&self->note, "%zu %s; in all ", count, count == 1 ? "row" : "rows");
@@ -220,7 +220,7 @@ static void choose_compared_keys(struct xkernels *self, unsigned by)
 static int compare_side(struct xkernels *self, enum side side, const struct op_input *input)
 {
     self->comparison.sides[side] = op_input_side(input, input->profile.totals.capture_ps);
-    DICT_EACH (struct op, op, &input->profile.ops.ops) {
+    DICT_EACH (struct op, op, &input->profile.ops) {
         struct str labels[COMPARE_KEY_COUNT] = {0};
         for (size_t field = 0; field < OP_FIELD_COUNT; field++)
             if (by_names[field])

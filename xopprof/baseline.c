@@ -176,7 +176,7 @@ static int compare(struct tree_comparison *self, bool draws)
         op_input_read(&self->baseline, view->cli, true) ||
         op_input_read(view->input, view->cli, false))
         return -1;
-    if (self->saved_kinds && self->baseline.profile.ops.ops.values.count)
+    if (self->saved_kinds && self->baseline.profile.ops.values.count)
         return fail("--baseline: it has both a saved tree and other input; give one or the other");
     options.max_children = 0;
     options.compare = NULL;

@@ -133,7 +133,7 @@ static int run(struct profile_view *view)
         !(input->saved_columns & COLUMN_BIT(KERNEL_SOURCE)))
         return fail(
             "the kernel rows do not tell the source; write them with -c +source, or with -O pb");
-    bool is_empty = !input->profile.ops.ops.values.count;
+    bool is_empty = !input->profile.ops.values.count;
     if ((!is_empty &&
          tree_build(&view->tree, &input->profile, input->left_out_ps, &view->options)) ||
         write_tree(view))

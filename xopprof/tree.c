@@ -171,11 +171,11 @@ static int place_op(struct tree *tree, const struct dict *originals, const struc
 static int place_ops(struct tree *tree, struct dict *originals, const struct op_profile *profile)
 {
     interned key[2];
-    DICT_EACH (struct op, op, &profile->ops.ops)
+    DICT_EACH (struct op, op, &profile->ops)
         if (op->fields[OP_DUPLICATE_OF] &&
             !dict_put(originals, instruction_key(key, op, OP_DUPLICATE_OF), NULL))
             return -1;
-    DICT_EACH (struct op, op, &profile->ops.ops)
+    DICT_EACH (struct op, op, &profile->ops)
         if (!(tree->options.without_copies &&
               copy_kind_of(text_of(op->fields[OP_NAME]), STR(""))) &&
             place_op(tree, originals, op))

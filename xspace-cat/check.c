@@ -221,7 +221,7 @@ static int decode(void *context, struct xchunk *chunk)
             xstat_value(&stats, &stat);
         struct window time = event.is_aggregated ? no_activity.time : xevent_window(&event);
         bool launches =
-            chunk->line->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(&event);
+            chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(&event);
         if (counts)
             add_activity(&activity,
                          (struct activity){1, time, launches ? time.start_ps : INT64_MIN});
@@ -253,7 +253,7 @@ static int check_program(void *context, const struct xcapture *capture,
                          const struct program *program)
 {
     (void)capture;
-    if (program->has_proto || !program->pending.ops.values.count)
+    if (program->has_proto || !program->pending.values.count)
         return 0;
     return report(
         context, SEVERITY_WARNING, &missing_hlo, text_of(program->label),
@@ -305,7 +305,7 @@ static int end_capture(void *context, const struct xcapture *capture)
     check->in_capture = false;
     if (check_devices(check) || collector_visitor.capture_end(context, capture))
         return -1;
-    DICT_EACH (struct op, op, &check->profile.ops.ops) {
+    DICT_EACH (struct op, op, &check->profile.ops) {
         all_ps += (double)op->self_ps;
         unattributed_ps +=
             op->fields[OP_OP_NAME] || op->fields[OP_HLO_OP] ? 0 : (double)op->self_ps;

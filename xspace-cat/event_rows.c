@@ -86,13 +86,13 @@ static void fill_stat_columns(const struct event_rows *rows, struct xstats stats
 static void fill(const struct event_rows *rows, const struct xevent *event, struct cell *cells,
                  struct buffer *stats)
 {
-    const struct xplane *plane = event->chunk->line->plane;
+    const struct xplane *plane = event->chunk->plane;
     cells[START] = cell_integer_if(!event->is_aggregated, xevent_start_ps(event));
     cells[DURATION] = cell_integer(event->duration_ps);
     cells[END] = cell_integer_if(!event->is_aggregated, cells[START].integer + event->duration_ps);
     cells[COUNT] = cell_integer(event->occurrences);
     cells[NAME] = cell_text(event->metadata->name);
-    cells[DISPLAY_NAME] = cell_text(event->metadata->display_name);
+    cells[DISPLAY_NAME] = cell_text(xevent_display_name(event->metadata));
     for (size_t i = FIRST_STAT; i < rows->table.column_count; i++)
         cells[i].kind = CELL_EMPTY;
     if (rows->table.column_count > FIRST_STAT) {
@@ -101,7 +101,7 @@ static void fill(const struct event_rows *rows, const struct xevent *event, stru
     }
     stats->size = 0;
     if (rows->shows_stats) {
-        const size_t *ends = &rows->shared_stats_ends[event->metadata - plane->events.items];
+        const size_t *ends = &rows->shared_stats_ends[event->position];
         print_stats(xevent_stats(event), stats);
         buffer_add(stats, str_after(str_head(buffer_view(&rows->shared_stats), ends[1]), ends[0]));
     }

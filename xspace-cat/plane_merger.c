@@ -53,8 +53,8 @@ static void describe_event(const struct plane_merger *merger, const struct xplan
     wire_put_bytes(out, TAG_NAME, metadata->name);
     if (xevent_metadata_payload(metadata).size)
         wire_put_bytes(out, TAG_METADATA_PAYLOAD, xevent_metadata_payload(metadata));
-    if (!str_equal(metadata->display_name, metadata->name))
-        wire_put_bytes(out, TAG_METADATA_DISPLAY_NAME, metadata->display_name);
+    if (!str_equal(xevent_display_name(metadata), metadata->name))
+        wire_put_bytes(out, TAG_METADATA_DISPLAY_NAME, xevent_display_name(metadata));
     put_stats(merger, xmetadata_stats(piece, metadata), out);
 }
 
@@ -118,8 +118,7 @@ void plane_merger_renumber(const struct plane_merger *merger, struct xchunk *chu
     struct buffer *out = &chunk->output;
     for (struct xevent event; xchunk_next(chunk, &event);) {
         size_t start = wire_begin_message(out, TAG_LINE_EVENT);
-        wire_put_head(out, TAG_METADATA_ID,
-                      merger->new_event_ids[event.metadata - chunk->line->plane->events.items]);
+        wire_put_head(out, TAG_METADATA_ID, merger->new_event_ids[event.position]);
         wire_put_head(out, event.is_aggregated ? TAG_EVENT_OCCURRENCES : TAG_EVENT_OFFSET_PS,
                       (uint64_t)(event.is_aggregated ? event.occurrences : event.offset_ps));
         wire_put_head(out, TAG_EVENT_DURATION_PS, (uint64_t)event.duration_ps);

@@ -76,7 +76,7 @@ static int match_names(void *context, const struct xplane *plane)
     for (size_t i = 0; selection->name_matches && i < plane->events.count; i++)
         selection->name_matches[i] =
             matches_either(selection, PATTERN_EVENT, plane->events.items[i].name,
-                           plane->events.items[i].display_name);
+                           xevent_display_name(&plane->events.items[i]));
     return memory_check();
 }
 
@@ -89,7 +89,7 @@ static bool select_event(void *context, const struct xevent *event)
 {
     const struct selection *selection = context;
     int128 start_ps = xevent_start_ps(event);
-    if (!selection->name_matches[event->metadata - event->chunk->line->plane->events.items] ||
+    if (!selection->name_matches[event->position] ||
         event->duration_ps < selection->min_duration_ps)
         return false;
     return !has_window(selection) ||

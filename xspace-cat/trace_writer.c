@@ -62,7 +62,7 @@ static void begin_event(struct buffer *out, struct str head, const struct xevent
     buffer_add(out, head);
     print_time(out, time_ps);
     buffer_text(out, ",\"name\":");
-    json_print_text(out, event->metadata->display_name);
+    json_print_text(out, xevent_display_name(event->metadata));
 }
 
 /* Asynchronous events overlap without nesting, which Perfetto drops from a thread. As pairs with an
@@ -97,12 +97,12 @@ static int decode(void *context, struct xchunk *chunk)
             print_time(out, duration_ps);
         }
         buffer_text(out, ",\"args\":{");
-        if (metadata->display_name.data != metadata->name.data) {
+        if (metadata->display_name_at) {
             buffer_text(out, "\"long_name\":");
             json_print_text(out, metadata->name);
             buffer_char(out, ',');
         }
-        print_stats(out, xmetadata_stats(chunk->line->plane, metadata));
+        print_stats(out, xmetadata_stats(chunk->plane, metadata));
         print_stats(out, xevent_stats(&event));
         out->size -= str_ends(buffer_view(out), ",");
         buffer_text(out, "}}");

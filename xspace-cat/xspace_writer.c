@@ -112,7 +112,7 @@ static int begin_plane(void *context, const struct xplane *plane)
 
 static int decode(void *context, struct xchunk *chunk)
 {
-    if (chunk->line->plane->capture->in_pieces)
+    if (chunk->plane->capture->in_pieces)
         plane_merger_renumber(&((const struct xspace_writer *)context)->merger, chunk);
     return memory_check();
 }

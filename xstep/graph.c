@@ -41,11 +41,9 @@ static struct key_slot *probe(struct key_slot *slots, size_t count, link_key key
 static bool grow(struct graph *graph)
 {
     size_t count = graph->slot_count ? graph->slot_count * 2 : 1024;
-    struct key_slot *slots = memory_resize(NULL, count, sizeof *slots);
+    struct key_slot *slots = memory_touched(count, sizeof *slots);
     if (!slots)
         return false;
-    /* Pages that are read before they are written would fault twice. */
-    explicit_bzero(slots, count * sizeof *slots);
     for (size_t i = 0; i < graph->slot_count; i++)
         if (graph->slots[i].key)
             *probe(slots, count, graph->slots[i].key) = graph->slots[i];

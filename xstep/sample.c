@@ -19,7 +19,6 @@ enum {
     STAT_COUNT,
 };
 _Static_assert(STAT_COUNT <= 64, "stat types are kept in a word");
-#define BIT(type) (1ULL << (type))
 
 const struct xtype_name sampler_stat_types[] = {
     {"_pt", STAT_PRODUCER_TYPE},
@@ -98,7 +97,7 @@ static bool starts_transfer(struct str name)
 
 static struct meaning meaning_on_tpu(const struct xevent_metadata *metadata, struct str category)
 {
-    struct str name = metadata->display_name;
+    struct str name = xevent_display_name(metadata);
     struct meaning meaning = {.activity = activity_on_tpu(name, category)};
     if (meaning.activity != ACTIVITY_TPU_COLLECTIVE)
         return meaning;
@@ -143,35 +142,36 @@ struct facts {
     struct str texts[XSTAT_CUSTOM];
 };
 
-static const uint64_t text_stats =
-    BIT(XSTAT_HLO_OP) | BIT(XSTAT_HLO_MODULE) | BIT(XSTAT_MEMCPY_DETAILS) | BIT(XSTAT_HLO_CATEGORY);
+static const uint64_t text_stats = XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_HLO_MODULE) |
+                                   XSTAT_BIT(XSTAT_MEMCPY_DETAILS) | XSTAT_BIT(XSTAT_HLO_CATEGORY);
 static const uint64_t flag_stats =
-    BIT(XSTAT_STEP_NAME) | BIT(XSTAT_MEMSET_DETAILS) | BIT(STAT_INPUT_STAGE);
-static const uint64_t unused_stats = BIT(XSTAT_KERNEL_DETAILS) | BIT(XSTAT_TF_OP) | BIT(XSTAT_NAME);
+    XSTAT_BIT(XSTAT_STEP_NAME) | XSTAT_BIT(XSTAT_MEMSET_DETAILS) | XSTAT_BIT(STAT_INPUT_STAGE);
+static const uint64_t unused_stats =
+    XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_NAME);
 
 HOT void gather(const struct xevent *event, struct facts *facts)
 {
     struct xstats stats = xevent_stats(event);
-    uint64_t seen = BIT(XSTAT_UNKNOWN) | unused_stats;
+    uint64_t seen = XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
-        if (seen & BIT(stat.type))
+        if (seen & XSTAT_BIT(stat.type))
             continue;
         struct xvalue value = xstat_value(&stats, &stat);
-        if (text_stats & BIT(stat.type))
+        if (text_stats & XSTAT_BIT(stat.type))
             facts->texts[stat.type] = value.text;
         else if (xvalue_is_integer(value))
             facts->numbers[stat.type] = value.bits;
-        else if (!(flag_stats & BIT(stat.type)) &&
+        else if (!(flag_stats & XSTAT_BIT(stat.type)) &&
                  !str_to_u64(value.text, &facts->numbers[stat.type]))
             continue;
-        seen |= BIT(stat.type);
+        seen |= XSTAT_BIT(stat.type);
     }
-    facts->seen = seen & ~(BIT(XSTAT_UNKNOWN) | unused_stats);
+    facts->seen = seen & ~(XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats);
 }
 
 HOT bool has(const struct facts *facts, unsigned type)
 {
-    return facts->seen & BIT(type);
+    return facts->seen & XSTAT_BIT(type);
 }
 
 HOT uint64_t number(const struct facts *facts, unsigned type, uint64_t otherwise)
@@ -209,7 +209,7 @@ static link_key tpu_run_key(const struct facts *facts, uint64_t ordinal)
     link_key queue = link_key_of(link_key_of(LINK_TPU_RUN, ordinal), number(facts, STAT_QUEUE, 0));
     return has(facts, XSTAT_RUN_ID)
                ? link_key_of(link_key_of(queue, number(facts, STAT_CORE_TYPE, 0)),
-                             facts->numbers[XSTAT_RUN_ID] & (BIT(27) - 1))
+                             facts->numbers[XSTAT_RUN_ID] & ((1U << 27) - 1))
                : 0;
 }
 
@@ -331,7 +331,8 @@ HOT void sample_gpu(const struct xevent *event, struct sample *sample, const str
         (sample->activity == ACTIVITY_COMPUTE || sample->activity == ACTIVITY_ON_DEVICE) &&
         is_hlo_collective(str_last_part(hlo_op, "::")))
         sample->activity = ACTIVITY_COLLECTIVE;
-    if (sample->group == NO_ID && facts->seen & (BIT(XSTAT_PROGRAM_ID) | BIT(XSTAT_HLO_MODULE))) {
+    if (sample->group == NO_ID &&
+        facts->seen & (XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_HLO_MODULE))) {
         note_program(sample, facts);
         sample->op_hash ^= (uint32_t)(hash_bytes(hlo_op) >> 32);
     }
@@ -364,7 +365,7 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xpla
             return -1;
         if (event.is_aggregated)
             continue;
-        uint32_t position = (uint32_t)(event.metadata - sampler->plane->events.items);
+        uint32_t position = event.position;
         gather(&event, &facts);
         uint64_t group = number(&facts, XSTAT_GROUP_ID, NO_ID);
         sample->time = xevent_window(&event);
@@ -413,9 +414,7 @@ static void print_program(const struct xevent *event, struct buffer *out)
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
 {
     struct xevent event = xevent_decode_any(
-        (struct xevent){.chunk = chunk,
-                        .metadata = &chunk->line->plane->events.items[sample->position],
-                        .message = {chunk->bytes.data + sample->offset, sample->size}});
+        chunk, sample->position, (struct str){chunk->bytes.data + sample->offset, sample->size});
     struct str name = event.metadata->name;
     if (sample->role == ROLE_PROGRAM_OP) {
         print_program(&event, out);

@@ -127,7 +127,8 @@ static interned name_of(struct trace *trace, const struct sample *sample)
     const struct xevent_metadata *metadata = &trace->sampler.plane->events.items[sample->position];
     bool is_tpu = trace->device && trace->sampler.plane->kind != XPLANE_GPU;
     if (!notes->name)
-        notes->name = intern(&trace->names, is_tpu ? metadata->display_name : metadata->name);
+        notes->name =
+            intern(&trace->names, is_tpu ? xevent_display_name(metadata) : metadata->name);
     return notes->name;
 }
 

@@ -157,7 +157,7 @@ struct chunk_key {
 
 static inline struct chunk_key chunk_key(const struct xchunk *chunk)
 {
-    return (struct chunk_key){chunk->line->plane->index, chunk->line->index, chunk->index};
+    return (struct chunk_key){chunk->plane->index, chunk->line->index, chunk->index};
 }
 
 /* For threads.c. Those that return nothing leave failures to memory_check(). */

@@ -1,63 +1,34 @@
 #include "common/bytes/dict.h"
 
-#ifndef __clang_analyzer__ /* which would report on xxHash's own code */
-#define XXH_INLINE_ALL
-#endif
-#include <xxhash.h>
-
-/* An entry is its key's view, its value and its key's bytes, in one piece of the arena. */
-struct dict_slot {
-    uint32_t hash;
-    uint32_t number; /* 1 + the index in `values`; 0 is free */
+struct search {
+    const struct dict *dict;
+    struct str key;
 };
 
-uint64_t hash_bytes(struct str bytes)
+HOT bool has_key(const void *sought, uint32_t number)
 {
-    return XXH3_64bits(bytes.data, bytes.size);
-}
-
-static struct dict_slot *probe(const struct dict *dict, struct str key, uint32_t hash)
-{
-    for (size_t i = hash;; i++) {
-        struct dict_slot *slot = &dict->slots[i & (dict->slot_count - 1)];
-        if (!slot->number ||
-            (slot->hash == hash && str_equal(*dict_key(dict->values.items[slot->number - 1]), key)))
-            return slot;
-    }
-}
-
-static bool grow(struct dict *dict)
-{
-    size_t count = dict->slot_count ? dict->slot_count * 2 : 16;
-    struct dict_slot *slots = memory_zeroed(count <= UINT32_MAX ? count : SIZE_MAX, sizeof *slots);
-    if (!slots)
-        return false;
-    for (size_t old = 0; old < dict->slot_count; old++) {
-        size_t i = dict->slots[old].hash;
-        if (!dict->slots[old].number)
-            continue;
-        while (slots[i & (count - 1)].number)
-            i++;
-        slots[i & (count - 1)] = dict->slots[old];
-    }
-    free(dict->slots);
-    dict->slots = slots;
-    dict->slot_count = count;
-    return true;
+    const struct search *search = sought;
+    return str_equal(*dict_key(search->dict->values.items[number - 1]), search->key);
 }
 
 void *dict_find(const struct dict *dict, struct str key)
 {
-    uint32_t number = dict->slots ? probe(dict, key, (uint32_t)hash_bytes(key))->number : 0;
+    if (!dict->index.slots)
+        return NULL;
+    uint32_t hash = (uint32_t)hash_bytes(key);
+    uint32_t number =
+        hash_index_probe(&dict->index, hash, has_key, &(struct search){dict, key})->number;
     return number ? dict->values.items[number - 1] : NULL;
 }
 
+/* An entry is its key's view, its value and its key's bytes, in one piece of the arena. */
 void *dict_put(struct dict *dict, struct str key, bool *added)
 {
-    uint64_t hash = hash_bytes(key);
-    if (dict->values.count >= dict->slot_count / 2 && !grow(dict))
+    uint32_t hash = (uint32_t)hash_bytes(key);
+    if (!hash_index_reserve(&dict->index, dict->values.count + 1))
         return NULL;
-    struct dict_slot *slot = probe(dict, key, (uint32_t)hash);
+    struct hash_slot *slot =
+        hash_index_probe(&dict->index, hash, has_key, &(struct search){dict, key});
     if (added)
         *added = !slot->number;
     if (slot->number)
@@ -68,14 +39,14 @@ void *dict_put(struct dict *dict, struct str key, bool *added)
         return NULL;
     char *copy = (char *)(entry + 1) + dict->value_bytes;
     *entry = (struct str){key.size ? memcpy(copy, key.data, key.size) : copy, key.size};
-    *slot = (struct dict_slot){(uint32_t)hash, (uint32_t)dict->values.count};
+    *slot = (struct hash_slot){hash, (uint32_t)dict->values.count};
     return entry + 1;
 }
 
 void dict_free(struct dict *dict)
 {
     free(dict->values.items);
-    free(dict->slots);
+    hash_index_free(&dict->index);
     arena_free(&dict->arena);
     *dict = (struct dict){.value_bytes = dict->value_bytes};
 }

@@ -2,13 +2,12 @@
  * remembers the order of insertion. Initialise it with DICT(value type), or zero it for a set. */
 #pragma once
 
-#include "common/bytes/memory.h"
+#include "common/bytes/hash_index.h"
 
 struct dict {
     size_t value_bytes;
     ARRAY(void *) values; /* in order of insertion */
-    struct dict_slot *slots;
-    size_t slot_count;
+    struct hash_index index;
     struct arena arena;
 };
 
@@ -22,13 +21,17 @@ struct dict {
          value##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-uint64_t hash_bytes(struct str bytes);
-
 /* The key's value, or NULL. */
 void *dict_find(const struct dict *dict, struct str key);
 
 /* The key's value, zeroed if it is new; NULL if memory ran out. `added` may be NULL. */
 void *dict_put(struct dict *dict, struct str key, bool *added);
+
+/* Makes a later use of the key faster; see hash_index_expect(). */
+static inline void dict_expect(const struct dict *dict, struct str key)
+{
+    hash_index_expect(&dict->index, (uint32_t)hash_bytes(key));
+}
 
 /* The dictionary's own NUL-terminated copy of a value's key. */
 static inline const struct str *dict_key(const void *value)

@@ -36,6 +36,14 @@ void *memory_resize(void *old, size_t count, size_t size)
     return allocated(reallocarray(old, GREATER(count, 1), size), count * size);
 }
 
+void *memory_touched(size_t count, size_t size)
+{
+    void *memory = memory_resize(NULL, count, size);
+    if (memory)
+        explicit_bzero(memory, count * size); /* memset() would be turned into calloc() */
+    return memory;
+}
+
 bool array_grow(void *items_pointer, size_t *room, size_t item_size)
 {
     void *items;

@@ -9,8 +9,10 @@
 #include "common/bytes/failure.h"
 #include "common/bytes/str.h"
 
-/* Both are released with free(). */
+/* All are released with free(). memory_touched() is zeroed too, for a table that is read before
+ * it is written, whose pages would otherwise fault twice. */
 void *memory_zeroed(size_t count, size_t size);
+void *memory_touched(size_t count, size_t size);
 void *memory_resize(void *old, size_t count, size_t size);
 
 /* -1 if any allocation has ever failed. */

@@ -19,6 +19,11 @@ typedef __int128 int128;
 /* For "%.*s" in messages; long names are cut. */
 #define STR_ARG(s) (int)((s).size < 300 ? (s).size : 300), (s).size ? (s).data : ""
 
+/* For the per-event path. */
+#define HOT static inline __attribute__((always_inline))
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))

@@ -43,10 +43,14 @@ static inline uint64_t load_le64(const void *at)
 }
 
 /* False, without moving, if the number is cut short or too long. */
-static inline bool wire_varint(struct wire *wire, uint64_t *value)
+HOT bool wire_varint(struct wire *wire, uint64_t *value)
 {
     const uint8_t *at = wire->at;
     uint64_t sum = 0;
+    if (USUALLY(at < wire->end && *at < 128)) {
+        *value = *wire->at++;
+        return true;
+    }
     for (unsigned shift = 0; at < wire->end && shift < 64; shift += 7) {
         sum |= (uint64_t)(*at & 127) << shift;
         if (*at++ < 128) {
@@ -59,13 +63,13 @@ static inline bool wire_varint(struct wire *wire, uint64_t *value)
 }
 
 /* Reads a field's tag and its number or length, but not the bytes that a length announces. */
-static inline bool wire_head(struct wire *wire, struct wire_field *field)
+HOT bool wire_head(struct wire *wire, struct wire_field *field)
 {
     uint64_t tag;
     if (!wire_varint(wire, &tag) || tag < 8 || tag > UINT32_MAX)
         return false;
     *field = (struct wire_field){.tag = (uint32_t)tag};
-    if ((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES)
+    if (USUALLY((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES))
         return wire_varint(wire, &field->value);
     ptrdiff_t size = (tag & 7) == WIRE_FIXED64 ? 8 : 4;
     if (((tag & 7) != WIRE_FIXED64 && (tag & 7) != WIRE_FIXED32) || wire->end - wire->at < size)
@@ -77,7 +81,7 @@ static inline bool wire_head(struct wire *wire, struct wire_field *field)
 
 /* The next field. False at the end, and at a malformed field, where the cursor stays: so after a
  * loop, wire_done() tells whether the message was sound. */
-static inline bool wire_next(struct wire *wire, struct wire_field *field)
+HOT bool wire_next(struct wire *wire, struct wire_field *field)
 {
     struct wire rest = *wire;
     if (!wire_head(&rest, field))
@@ -100,8 +104,7 @@ static inline bool wire_done(const struct wire *wire)
 /* A varint with no bounds check, for the per-event path. WIRE_VARINT_MAX_BYTES must be readable
  * (see BUFFER_SLACK_BYTES), and the caller compares the returned position with its end. A number
  * that is too long returns `past_end`. */
-static inline const uint8_t *wire_varint_padded(const uint8_t *at, uint64_t *value,
-                                                const uint8_t *past_end)
+HOT const uint8_t *wire_varint_padded(const uint8_t *at, uint64_t *value, const uint8_t *past_end)
 {
     if (*at < 128) {
         *value = *at;
@@ -112,8 +115,8 @@ static inline const uint8_t *wire_varint_padded(const uint8_t *at, uint64_t *val
     word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
     word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
     *value = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
-    if (stops)
-        return at + __builtin_ctzll(stops) / 8 + 1;
+    if (USUALLY(stops))
+        return at + (unsigned)__builtin_ctzll(stops) / 8 + 1;
     *value |= (uint64_t)(at[8] & 127) << 56;
     if (at[8] < 128)
         return at + 9;

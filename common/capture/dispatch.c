@@ -105,7 +105,8 @@ static int start_job(void *context, size_t slot)
 
     for (size_t i = 0; i < OUTLET_COUNT; i++) {
         job->wanted[i] = dispatch->outlets[i].wants_started_line;
-        job->chunks[i] = (struct xchunk){.line = dispatch->last_line,
+        job->chunks[i] = (struct xchunk){.plane = dispatch->plane,
+                                         .line = dispatch->last_line,
                                          .index = dispatch->chunk_count,
                                          .output = job->chunks[i].output};
         job->chunks[i].output.size = 0;
@@ -167,7 +168,7 @@ static int commit_chunk(struct outlet_state *state, struct xchunk *chunk)
     if (chunk->malformed)
         return fail("plane '%.*s', line '%.*s': an event is malformed; the file is damaged, so "
                     "copy it again",
-                    STR_ARG(chunk->line->plane->name), STR_ARG(chunk->line->name));
+                    STR_ARG(chunk->plane->name), STR_ARG(chunk->line->name));
     return 0;
 }
 

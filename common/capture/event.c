@@ -23,12 +23,16 @@ struct found_message find_message(struct wire wire, uint32_t tag, bool *malforme
     return (struct found_message){.rest = {wire.end, wire.end}};
 }
 
-struct xevent xevent_decode_any(struct xevent event)
+struct xevent xevent_decode_any(struct xchunk *chunk, uint32_t position, struct str message)
 {
-    struct wire wire = event.stats = wire_over(event.message);
+    struct wire wire = wire_over(message);
+    struct xevent event = {
+        chunk,        &chunk->plane->events.items[position], position, message, .occurrences = 1,
+        .stats = wire};
     struct wire_field field;
-    event.occurrences = 1;
-    while (wire_next(&wire, &field)) {
+    for (bool has_stats = false; wire_next(&wire, &field);) {
+        has_stats |= field.tag == TAG_EVENT_STAT;
+        event.stats = has_stats ? event.stats : wire;
         if (field.tag == TAG_EVENT_DURATION_PS)
             event.duration_ps = (int64_t)field.value;
         if (field.tag == TAG_EVENT_OFFSET_PS || field.tag == TAG_EVENT_OCCURRENCES) {

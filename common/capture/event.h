@@ -7,10 +7,9 @@
 
 #include "common/capture/plane.h"
 
-#define HOT static inline __attribute__((always_inline))
-
 /* A run of one line's events. */
 struct xchunk {
+    const struct xplane *plane;
     const struct xline *line;
     size_t index;         /* in the line */
     struct extent bytes;  /* all of it, as repeated XLine.events */
@@ -23,6 +22,7 @@ struct xchunk {
 struct xevent {
     struct xchunk *chunk;
     const struct xevent_metadata *metadata; /* never NULL */
+    uint32_t position;                      /* of the metadata in its plane */
     struct str message;
 
     /* Set by xevent_decode(). */
@@ -70,7 +70,7 @@ struct found_message {
     int64_t metadata_id;
 };
 struct found_message find_message(struct wire wire, uint32_t tag, bool *malformed);
-struct xevent xevent_decode_any(struct xevent event);
+struct xevent xevent_decode_any(struct xchunk *chunk, uint32_t position, struct str message);
 struct xvalue xstat_value_any(const struct xplane *plane, struct str message, bool *malformed);
 bool xstat_is_sound(struct str message);
 
@@ -79,15 +79,15 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
 {
     const uint8_t *at = wire->at;
     ptrdiff_t size = at[1], head = 2;
-    if (at[0] != tag)
+    if (RARELY(at[0] != tag))
         return NULL;
-    if (__builtin_expect(size > 127, 0)) {
+    if (RARELY(size > 127)) {
         size += (at[2] - 1) * 128;
         head = 3;
         if (at[2] > 127)
             return NULL;
     }
-    if (head + size > wire->end - at)
+    if (RARELY(head + size > wire->end - at))
         return NULL;
     wire->at = at + head + size;
     return at + head;
@@ -101,10 +101,11 @@ HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct st
         return false;
     struct wire rest = *wire;
     const uint8_t *at = hop_message(&rest, tag);
-    if (__builtin_expect(at && at[0] == TAG_METADATA_ID, 1)) {
+    if (USUALLY(at && at[0] == TAG_METADATA_ID)) {
         uint64_t is_long = at[1] >> 7, id = (at[1] & 127U) | ((uint64_t)at[2] << 7 & -is_long);
-        *after_id = id >> 14 ? wire_varint_padded(at + 1, &id, rest.at + 1) : at + 2 + is_long;
-        if (*after_id <= rest.at) {
+        *after_id =
+            RARELY(id >> 14) ? wire_varint_padded(at + 1, &id, rest.at + 1) : at + 2 + is_long;
+        if (USUALLY(*after_id <= rest.at)) {
             *message = wire_rest((struct wire){at, rest.at});
             *metadata_id = (int64_t)id;
             *wire = rest;
@@ -128,7 +129,8 @@ HOT bool xchunk_peek(struct xchunk *chunk, struct xevent *event)
         return false;
     chunk->event_count++;
     event->chunk = chunk;
-    event->metadata = xplane_event(chunk->line->plane, id);
+    event->position = id_index_find(&chunk->plane->event_ids, id);
+    event->metadata = &chunk->plane->events.items[event->position];
     return true;
 }
 
@@ -139,11 +141,14 @@ HOT void xevent_open(struct xevent *event)
     const uint8_t *at = event->stats.at;
     const uint8_t *end = (const uint8_t *)event->message.data + event->message.size;
     uint64_t offset_ps = 0, duration_ps = 0;
-    if (at && at < end && *at == TAG_EVENT_OFFSET_PS)
-        at = wire_varint_padded(at + 1, &offset_ps, end + 1);
-    if (at && at < end && *at == TAG_EVENT_DURATION_PS)
-        at = wire_varint_padded(at + 1, &duration_ps, end + 1);
-    event->stats = at && at <= end ? (struct wire){at, end} : wire_over(event->message);
+    if (USUALLY(at)) {
+        if (USUALLY(*at == TAG_EVENT_OFFSET_PS && at < end))
+            at = wire_varint_padded(at + 1, &offset_ps, end + 1);
+        if (USUALLY(*at == TAG_EVENT_DURATION_PS && at < end))
+            at = wire_varint_padded(at + 1, &duration_ps, end + 1);
+    }
+    event->stats =
+        (struct wire){USUALLY(at && at <= end) ? at : (const uint8_t *)event->message.data, end};
     event->offset_ps = (int64_t)offset_ps;
     event->duration_ps = (int64_t)duration_ps;
     event->occurrences = 1;
@@ -153,9 +158,15 @@ HOT void xevent_open(struct xevent *event)
 /* `strayed` is that of the cursor which has read all of the event's stats. */
 HOT void xevent_settle(struct xevent *event, bool strayed)
 {
-    if (__builtin_expect(strayed, 0))
-        *event = xevent_decode_any((struct xevent){
-            .chunk = event->chunk, .metadata = event->metadata, .message = event->message});
+    if (USUALLY(!strayed))
+        return;
+    /* Member by member, as assigning the whole would keep every event out of registers. */
+    struct xevent any = xevent_decode_any(event->chunk, event->position, event->message);
+    event->offset_ps = any.offset_ps;
+    event->duration_ps = any.duration_ps;
+    event->occurrences = any.occurrences;
+    event->is_aggregated = any.is_aggregated;
+    event->stats = any.stats;
 }
 
 HOT void xevent_decode(struct xevent *event)
@@ -189,7 +200,7 @@ HOT int128 xevent_start_ps(const struct xevent *event)
 HOT struct window window_at(int128 start_ps, int64_t duration_ps)
 {
     /* No real capture comes near the limit. */
-    if (__builtin_expect(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61), 1))
+    if (USUALLY(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
         return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
     int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
     return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
@@ -209,8 +220,7 @@ HOT bool window_contains(struct window outer, struct window inner)
 HOT struct xstats xevent_stats(const struct xevent *event)
 {
     struct xchunk *chunk = event->chunk;
-    return (struct xstats){chunk->line->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed,
-                           false};
+    return (struct xstats){chunk->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed, false};
 }
 
 HOT struct xstats xmetadata_stats(const struct xplane *plane,
@@ -234,9 +244,8 @@ HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
     /* Nearly always: the tag, a length under 128, and an id under 128, which one word shows. */
     uint64_t head = load_le64(at);
     ptrdiff_t size = at[1];
-    if (__builtin_expect((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) &&
-                             size >= 2 && size + 2 <= stats->unread.end - at,
-                         1)) {
+    if (USUALLY((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) &&
+                size >= 2 && size + 2 <= stats->unread.end - at)) {
         stats->unread.at = at + 2 + size;
         *stat = (struct xstat){xplane_stat(stats->plane, at[3]),
                                stats->plane->small_stat_types[at[3]],

@@ -78,31 +78,29 @@ static unsigned type_of(const struct types *types, struct str name)
 }
 
 /* Both kinds of metadata have the same outline. */
-static bool parse_entry(struct str bytes, struct xevent_metadata *entry, struct str *payload)
+static bool parse_entry(struct str bytes, int64_t *id, struct xevent_metadata *entry)
 {
     struct wire wire = wire_over(bytes);
     struct wire_field field;
     *entry = (struct xevent_metadata){.name = STR("")};
-    *payload = STR("");
+    *id = 0;
     while (wire_next(&wire, &field))
         if (field.tag == TAG_MAP_KEY)
-            entry->id = (int64_t)field.value;
+            *id = (int64_t)field.value;
         else if (field.tag == TAG_MAP_VALUE)
             entry->message = field.bytes;
     if (!wire_done(&wire))
         return false;
 
-    for (wire = wire_over(entry->message); wire_next(&wire, &field);)
+    wire = wire_over(entry->message);
+    for (const uint8_t *at = wire.at; wire_next(&wire, &field); at = wire.at)
         if (field.tag == TAG_NAME)
             entry->name = field.bytes;
-        else if (field.tag == TAG_METADATA_PAYLOAD)
-            *payload = field.bytes;
         else if (field.tag == TAG_METADATA_DISPLAY_NAME)
-            entry->display_name = field.bytes;
+            entry->display_name_at =
+                field.bytes.size ? (uint32_t)((const char *)at - entry->message.data) + 1 : 0;
         else if (field.tag == TAG_METADATA_STAT && !xstat_is_sound(field.bytes))
             return false;
-    if (!entry->display_name.size)
-        entry->display_name = entry->name;
     return wire_done(&wire);
 }
 
@@ -134,7 +132,7 @@ static int allocate_metadata(struct xplane *plane)
     if (!plane->events.items || !plane->stats.items || id_index_init(&plane->event_ids, events) ||
         id_index_init(&plane->stat_ids, stats))
         return -1;
-    plane->events.items->name = plane->events.items->display_name = STR("");
+    plane->events.items->name = STR("");
     plane->stats.items->name = STR("");
     plane->events.count = plane->stats.count = 1;
     return 0;
@@ -145,26 +143,26 @@ static int fill_metadata(struct xplane *plane, const struct types *stat_types,
 {
     struct wire_field field;
     struct xevent_metadata entry;
-    struct str payload;
+    int64_t id;
     for (struct wire wire = wire_over(plane->message); wire_next(&wire, &field);) {
         if (field.tag != TAG_PLANE_EVENT_METADATA && field.tag != TAG_PLANE_STAT_METADATA)
             continue;
-        if (!parse_entry(field.bytes, &entry, &payload))
+        if (!parse_entry(field.bytes, &id, &entry))
             return malformed(plane);
         if (field.tag == TAG_PLANE_EVENT_METADATA) {
             entry.type = type_of(event_types, entry.name);
             plane->events.items[plane->events.count] = entry;
-            if (id_index_set(&plane->event_ids, entry.id, plane->events.count++))
+            if (id_index_set(&plane->event_ids, id, plane->events.count++))
                 return -1;
         } else {
-            plane->stats.items[plane->stats.count] = (struct xstat_metadata){
-                entry.id, entry.name, payload, type_of(stat_types, entry.name)};
-            if (id_index_set(&plane->stat_ids, entry.id, plane->stats.count++))
+            plane->stats.items[plane->stats.count] =
+                (struct xstat_metadata){id, entry.name, type_of(stat_types, entry.name)};
+            if (id_index_set(&plane->stat_ids, id, plane->stats.count++))
                 return -1;
         }
     }
-    for (size_t id = 0; id < COUNT_OF(plane->small_stat_types); id++)
-        plane->small_stat_types[id] = xplane_stat(plane, (int64_t)id)->type;
+    for (size_t i = 0; i < COUNT_OF(plane->small_stat_types); i++)
+        plane->small_stat_types[i] = xplane_stat(plane, (int64_t)i)->type;
     return 0;
 }
 

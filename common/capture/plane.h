@@ -27,17 +27,25 @@ struct xcapture {
 MUST_CHECK int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
                                struct arena *arena);
 
+/* A plane can have millions. */
 struct xevent_metadata {
-    int64_t id;
-    struct str name;
-    struct str display_name; /* the name if it has none */
-    struct str message;
-    unsigned type; /* enum xevent_type, or the caller's */
+    struct str name, message;
+    uint32_t display_name_at; /* 1 + the offset of that field in the message, or 0 */
+    unsigned type;            /* enum xevent_type, or the caller's */
 };
+
+/* The name if it has none. */
+static inline struct str xevent_display_name(const struct xevent_metadata *metadata)
+{
+    struct wire_field field;
+    struct wire wire =
+        wire_over(str_after(metadata->message, (size_t)metadata->display_name_at - 1));
+    return wire_next(&wire, &field) ? field.bytes : metadata->name;
+}
 
 struct xstat_metadata {
     int64_t id;
-    struct str name, description;
+    struct str name;
     unsigned type; /* enum xstat_type, or the caller's */
 };
 
@@ -76,7 +84,8 @@ __attribute__((pure)) uint32_t id_index_find_large(const struct id_index *index,
 
 static inline uint32_t id_index_find(const struct id_index *index, int64_t id)
 {
-    return (uint64_t)id < index->small_count ? index->small[id] : id_index_find_large(index, id);
+    return USUALLY((uint64_t)id < index->small_count) ? index->small[id]
+                                                      : id_index_find_large(index, id);
 }
 
 /* By id. An unknown id gives the default, never NULL. */

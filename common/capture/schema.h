@@ -44,6 +44,9 @@ enum xstat_type {
     XSTAT_CUSTOM, /* a caller's own types start here */
 };
 
+/* For sets of up to 64 types. */
+#define XSTAT_BIT(type) (1ULL << (type))
+
 enum xevent_type {
     XEVENT_UNKNOWN,
     XEVENT_EXECUTOR_PROCESS,

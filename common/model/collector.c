@@ -220,11 +220,18 @@ static int end_plane(void *context, const struct xplane *plane)
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
 {
     struct collector *collector = context;
-    if (!collector->options.skips_hlo && programs_join(&collector->programs, module))
+    if (!collector->options.skips_origins && programs_join(&collector->programs, module))
         return -1;
     return collector->options.module
                ? collector->options.module(collector->options.context, capture, module)
                : 0;
+}
+
+static int show_program(void *context, const struct program *program)
+{
+    const struct collector *collector = context;
+    const struct collector_options *options = &collector->options;
+    return options->program ? options->program(options->context, collector->capture, program) : 0;
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
@@ -232,15 +239,12 @@ static int end_capture(void *context, const struct xcapture *capture)
     struct collector *collector = context;
     struct op_totals *totals = &collector->totals;
     const struct program *dominant = NULL;
-    if (close_timelines(collector) || programs_finish(&collector->programs))
+    if (close_timelines(collector) ||
+        programs_finish(&collector->programs, show_program, collector))
         return -1;
-    ARRAY_EACH (program, &collector->programs.all) {
-        if (collector->options.program &&
-            collector->options.program(collector->options.context, capture, *program))
-            return -1;
+    ARRAY_EACH (program, &collector->programs.all)
         if ((*program)->self_ps > (dominant ? dominant->self_ps : 0))
             dominant = *program;
-    }
     /* A GPU's Steps line also has the steps at the edges, whose host markers were not recorded. */
     bool goes_by_device = !collector->markers || (capture->has_gpu && collector->most_device_steps);
     int128 steps = capture->selected_steps ? capture->selected_steps
@@ -289,6 +293,7 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .timeline = &collector->reused,
         .threads = DICT(struct timeline),
     };
+    programs_init(&collector->programs);
     timeline_init(&collector->reused, &collector->time);
 }
 
@@ -296,7 +301,7 @@ void collector_free(struct collector *collector)
 {
     forget_plane(collector);
     dict_free(&collector->step_groups);
-    programs_clear(&collector->programs);
+    programs_free(&collector->programs);
     forget_threads(collector);
     timeline_free(&collector->reused);
     ARRAY_FREE(&collector->time.ops);

@@ -17,7 +17,7 @@ struct collector_options {
     enum op_choice choice;
     bool wants_percentiles, wants_runs, wants_idle, wants_fused;
     bool skips_nesting; /* self times will not be looked at */
-    bool skips_hlo;     /* nor will anything that a module can tell */
+    bool skips_origins; /* nor will costs, or the op, instruction and program behind a kernel */
 
     /* All optional. `program` is called at a capture's end for each program that has ops or a
      * module there, with its `pending` ops joined; `module` is called before that. */
@@ -89,7 +89,8 @@ extern const struct xvisitor collector_visitor;
 
 void collector_init(struct collector *collector, struct op_profile *profile,
                     const struct collector_options *options);
-void collector_free(struct collector *collector);
+void collector_free(
+    struct collector *collector); /* may be repeated; collector_fail_empty() still works */
 
 /* Says why no op was found and what to do, as a failure with STATUS_NOTHING. */
 MUST_CHECK int collector_fail_empty(const struct collector *collector);

@@ -40,56 +40,98 @@ static int compare_ids(const void *a, const void *b)
     return COMPARE((*x)->id, (*y)->id);
 }
 
+/* Most computations are stored in the order of their ids. */
 static int index_by_id(struct hlo_module *module, struct hlo_computation *computation)
 {
-    size_t count = computation->instruction_count;
+    size_t count = computation->instruction_count, ordered = 1;
+    const struct hlo_instruction *all = computation->instructions;
+    while (ordered < count && all[ordered - 1].id < all[ordered].id)
+        ordered++;
+    if (ordered >= count)
+        return 0;
     const struct hlo_instruction **index = arena_alloc(&module->arena, count, sizeof *index);
     if (!index)
         return -1;
     for (size_t i = 0; i < count; i++)
-        index[i] = &computation->instructions[i];
+        index[i] = &all[i];
     qsort(index, count, sizeof *index, compare_ids);
     computation->by_id = index;
+    for (size_t i = 1; i < count; i++)
+        if (index[i]->id == index[i - 1]->id)
+            return fail("two instructions have the id %" PRId64, index[i]->id);
     return 0;
 }
 
+static const struct hlo_instruction *at_rank(const struct hlo_computation *computation, size_t rank)
+{
+    return computation->by_id ? computation->by_id[rank] : &computation->instructions[rank];
+}
+
+/* A binary search that first tries where the id would be if none was skipped. */
 const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id)
 {
-    const struct hlo_instruction sought = {.id = id}, *key = &sought;
-    const struct hlo_instruction **found =
-        bsearch(&key, computation->by_id, computation->instruction_count, sizeof key, compare_ids);
-    return found ? *found : NULL;
-}
-
-static size_t name_slot_count(const struct hlo_module *module)
-{
-    return 2 * module->instruction_count + 1;
-}
-
-/* Unlike a dict, this copies no names. */
-static uint32_t *slot_of_name(const struct hlo_module *module, struct str name)
-{
-    size_t slot_count = name_slot_count(module);
-    for (size_t i = hash_bytes(name) % slot_count;; i = i + 1 < slot_count ? i + 1 : 0) {
-        uint32_t *slot = &module->by_name[i];
-        if (!*slot || str_equal(module->instructions[*slot - 1].name, name))
-            return slot;
+    size_t low = 0, high = computation->instruction_count;
+    size_t rank = high ? LESSER((uint64_t)id - (uint64_t)at_rank(computation, 0)->id, high - 1) : 0;
+    for (; low < high; rank = (low + high) / 2) {
+        const struct hlo_instruction *tried = at_rank(computation, rank);
+        if (tried->id == id)
+            return tried;
+        if (tried->id < id)
+            low = rank + 1;
+        else
+            high = rank;
     }
+    return NULL;
 }
 
+struct name_search {
+    const struct hlo_module *module;
+    struct str name;
+};
+
+HOT bool has_name(const void *sought, uint32_t number)
+{
+    const struct name_search *search = sought;
+    return str_equal(search->module->instructions[number - 1].name, search->name);
+}
+
+static struct hash_slot *slot_of_name(const struct hlo_module *module,
+                                      const struct hash_index *index, struct str name)
+{
+    uint32_t hash = (uint32_t)hash_bytes(name);
+    struct hash_slot *slot =
+        hash_index_probe(index, hash, has_name, &(struct name_search){module, name});
+    slot->hash = hash;
+    return slot;
+}
+
+static bool index_names(const struct hlo_module *module, struct hash_index *index, bool of_fused)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < module->computation_count; i++)
+        count += module->computations[i].is_fused == of_fused
+                     ? module->computations[i].instruction_count
+                     : 0;
+    if (!hash_index_reserve(index, count))
+        return false;
+    for (size_t i = module->instruction_count; i--;)
+        if (module->instructions[i].computation->is_fused == of_fused)
+            slot_of_name(module, index, module->instructions[i].name)->number = (uint32_t)i + 1;
+    return true;
+}
+
+/* Most instructions are fused, and no op is named after those, so they are indexed apart. */
 const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name)
 {
-    if (!module->by_name) {
-        module->by_name =
-            arena_alloc(&module->arena, name_slot_count(module), sizeof *module->by_name);
-        if (!module->by_name)
+    for (size_t is_fused = 0; is_fused < COUNT_OF(module->by_name); is_fused++) {
+        struct hash_index *index = &module->by_name[is_fused];
+        if (!index->slots && !index_names(module, index, is_fused))
             return NULL;
-        /* Backwards, so that the first of a name wins. */
-        for (size_t number = module->instruction_count; number; number--)
-            *slot_of_name(module, module->instructions[number - 1].name) = (uint32_t)number;
+        uint32_t number = slot_of_name(module, index, name)->number;
+        if (number)
+            return &module->instructions[number - 1];
     }
-    uint32_t number = *slot_of_name(module, name);
-    return number ? &module->instructions[number - 1] : NULL;
+    return NULL;
 }
 
 /* One field of a repeated number, packed or not. */
@@ -185,8 +227,7 @@ static int link_instructions(struct decoder *decoder, struct hlo_computation *co
 
     for (size_t i = 0, linked = 0; i < computation->instruction_count; i++) {
         struct hlo_instruction *user = &computation->instructions[i];
-        if (i && computation->by_id[i]->id == computation->by_id[i - 1]->id)
-            return fail("two instructions have the id %" PRId64, computation->by_id[i]->id);
+
         user->operands = operands + linked;
         size_t end = LESSER(linked + user->operand_count, decoder->operand_ids.count);
         for (; linked < end; linked++) {
@@ -281,8 +322,8 @@ int hlo_outline(struct str bytes, struct hlo_outline *outline)
 /* Very old modules give only the entry's name. */
 static int find_entry(struct hlo_module *module)
 {
-    struct str name = hlo_field(module->proto, HLO_MODULE_ENTRY_NAME).bytes;
-    int64_t id = (int64_t)hlo_field(module->proto, HLO_MODULE_ENTRY_ID).value;
+    struct str name = hlo_field(buffer_view(&module->fields), HLO_MODULE_ENTRY_NAME).bytes;
+    int64_t id = (int64_t)hlo_field(buffer_view(&module->fields), HLO_MODULE_ENTRY_ID).value;
     for (size_t i = 0; i < module->computation_count; i++) {
         struct hlo_computation *computation = &module->computations[i];
         if (computation->id == id || (!module->entry && str_equal(computation->name, name)))
@@ -302,7 +343,7 @@ static int decode_module(struct decoder *decoder, struct str bytes)
         return -1;
     if (GREATER(outline.instructions, outline.computations) > HLO_MAX_INSTRUCTIONS)
         return fail("the module has more than %d instructions", HLO_MAX_INSTRUCTIONS);
-    module->proto = hlo_field(bytes, HLO_PROTO_MODULE).bytes;
+
     module->buffers = hlo_field(bytes, HLO_PROTO_BUFFERS).bytes;
     module->computations = memory_zeroed(outline.computations, sizeof *module->computations);
     module->instructions = memory_zeroed(outline.instructions, sizeof *module->instructions);
@@ -311,7 +352,8 @@ static int decode_module(struct decoder *decoder, struct str bytes)
 
     struct str frames = STR("");
     struct wire_field field;
-    for (struct wire wire = wire_over(module->proto); wire_next(&wire, &field);) {
+    struct wire wire = wire_over(hlo_field(bytes, HLO_PROTO_MODULE).bytes);
+    for (const uint8_t *at = wire.at; wire_next(&wire, &field); at = wire.at) {
         if (field.tag == HLO_MODULE_NAME) {
             module->name = field.bytes;
         } else if (field.tag == HLO_MODULE_FRAME_INDEX) {
@@ -323,6 +365,8 @@ static int decode_module(struct decoder *decoder, struct str bytes)
             struct hlo_computation *next = &module->computations[module->computation_count++];
             if (decode_computation(decoder, next, field.bytes))
                 return fail_in("computation %.*s", STR_ARG(next->name));
+        } else {
+            buffer_add(&module->fields, wire_rest((struct wire){at, wire.at}));
         }
     }
     module->frames = message_unpack(&hlo__frame_index__descriptor, frames, &module->arena);
@@ -356,6 +400,10 @@ void hlo_free(struct hlo_module *module)
     ARRAY_FREE(&module->payloads);
     dict_free(&module->shapes);
     dict_free(&module->opcodes);
+    for (size_t i = 0; i < COUNT_OF(module->by_name); i++)
+        hash_index_free(&module->by_name[i]);
+    buffer_free(&module->source);
+    buffer_free(&module->fields);
     arena_free(&module->arena);
     arena_free(&module->scratch);
     free(module);

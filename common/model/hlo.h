@@ -2,7 +2,8 @@
  * instruction's attributes are unpacked only when they are asked for.
  *
  * Callees precede their callers and operands their users, as XLA itself requires, so there are no
- * cycles; calls nest at most HLO_MAX_DEPTH deep. A module serves one thread at a time. */
+ * cycles; calls nest at most HLO_MAX_DEPTH deep. Threads may share a module only while it is const.
+ */
 #pragma once
 
 #include "common/bytes/wire.h"
@@ -69,13 +70,13 @@ struct hlo_computation {
 
     /* private */
     unsigned call_depth;
-    const struct hlo_instruction **by_id;
+    const struct hlo_instruction **by_id; /* NULL if they are in that order */
     struct hlo_cost_memo *memo;
 };
 
 struct hlo_module {
     struct str name;
-    struct str proto, buffers; /* the HloModuleProto, and the buffer assignment if there is one */
+    struct str buffers; /* the buffer assignment, if there is one */
     struct hlo_computation *computations, *entry;
     struct hlo_instruction *instructions; /* of all computations */
     size_t computation_count, instruction_count;
@@ -83,8 +84,10 @@ struct hlo_module {
     struct dict shapes;
 
     /* private */
+    struct buffer fields; /* those of the HloModuleProto that are not decoded above */
     ARRAY(struct str) payloads;
-    uint32_t *by_name;
+    struct hash_index by_name[2]; /* by whether they are fused */
+    struct buffer source;
     struct dict opcodes;
     struct arena arena, scratch;
 };
@@ -100,18 +103,23 @@ MUST_CHECK int hlo_outline(struct str bytes, struct hlo_outline *outline);
 struct hlo_module *hlo_decode(struct str bytes);
 void hlo_free(struct hlo_module *module);
 
-/* The first of that name, or NULL. */
+/* The first of that name, or NULL. Fused instructions come last. */
 const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name);
 const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id);
 
 /* The last field with this tag in a message; its tag is 0 if there is none. */
 struct wire_field hlo_field(struct str message, uint32_t tag);
 
-/* All attributes, valid until the next call that takes this module; NULL if they are malformed.
+/* All attributes, in `scratch`, which is cleared first; NULL if they are malformed.
  * `metadata` is always set, and `backend_config` also where the module holds it for the
  * instruction. */
-const Hlo__Instruction *hlo_unpack(struct hlo_module *module,
-                                   const struct hlo_instruction *instruction);
+const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
+                                   const struct hlo_instruction *instruction,
+                                   struct arena *scratch);
+
+/* A field of the module, such as HLO_MODULE_SCHEDULE, in the arena; NULL if it is malformed. */
+void *hlo_unpack_part(const struct hlo_module *module, const ProtobufCMessageDescriptor *type,
+                      enum hlo_tag tag, struct arena *arena);
 
 /* What an instruction is and where it came from. What is not known is empty. */
 struct hlo_description {

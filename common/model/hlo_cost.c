@@ -130,7 +130,8 @@ static struct hlo_cost fusion_cost(struct hlo_module *module, const struct hlo_i
     const struct hlo_cost_memo *memo = memo_of(module, fusion->callees[0]);
     if (!memo)
         return unknown;
-    const Hlo__Instruction *proto = memo->indexing ? hlo_unpack(module, fusion) : NULL;
+    const Hlo__Instruction *proto =
+        memo->indexing ? hlo_unpack(module, fusion, &module->scratch) : NULL;
     if (proto && str_is(str_of_bytes(proto->fusion_kind), "kCustom"))
         return hlo_cost(module, memo->indexing);
     return (struct hlo_cost){memo->total.flops, memo->fused_bytes};
@@ -236,7 +237,7 @@ static struct hlo_cost cost_by_attributes(struct hlo_module *module,
     /* Costing a callee would replace the unpacked attributes, so it comes first. */
     int64_t first_flops = callee_cost(module, instruction, 0).flops;
     int64_t second_flops = callee_cost(module, instruction, 1).flops;
-    const Hlo__Instruction *proto = hlo_unpack(module, instruction);
+    const Hlo__Instruction *proto = hlo_unpack(module, instruction, &module->scratch);
     if (!proto)
         return unknown;
     switch (instruction->opcode->kind) {

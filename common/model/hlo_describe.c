@@ -1,18 +1,33 @@
 /* An instruction's attributes, category and origin. */
-#include <stdio.h>
 
 #include "common/bytes/message.h"
 #include "common/model/hlo.h"
 
-const Hlo__Instruction *hlo_unpack(struct hlo_module *module,
-                                   const struct hlo_instruction *instruction)
+enum {
+    INSTRUCTION_METADATA = BYTES_TAG(7),
+    INSTRUCTION_FUSION_KIND = BYTES_TAG(11),
+    METADATA_OP_TYPE = BYTES_TAG(1),
+    METADATA_OP_NAME = BYTES_TAG(2),
+    METADATA_SOURCE_FILE = BYTES_TAG(3),
+    METADATA_SOURCE_LINE = VARINT_TAG(4),
+    METADATA_DEDUPLICATED_NAME = BYTES_TAG(12),
+    METADATA_FRAME_ID = VARINT_TAG(15),
+};
+
+static int malformed(const struct hlo_instruction *instruction)
+{
+    return fail("instruction %.*s is malformed", STR_ARG(instruction->name));
+}
+
+const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
+                                   const struct hlo_instruction *instruction, struct arena *scratch)
 {
     static Hlo__Metadata no_metadata = HLO__METADATA__INIT;
-    arena_clear(&module->scratch);
+    arena_clear(scratch);
     Hlo__Instruction *proto =
-        message_unpack(&hlo__instruction__descriptor, instruction->proto, &module->scratch);
+        message_unpack(&hlo__instruction__descriptor, instruction->proto, scratch);
     if (!proto) {
-        fail("instruction %.*s is malformed", STR_ARG(instruction->name));
+        malformed(instruction);
         return NULL;
     }
     if (!proto->metadata)
@@ -25,6 +40,15 @@ const Hlo__Instruction *hlo_unpack(struct hlo_module *module,
         (uint64_t)payload->id < module->payloads.count)
         proto->backend_config = bytes_of_str(module->payloads.items[payload->id]);
     return proto;
+}
+
+void *hlo_unpack_part(const struct hlo_module *module, const ProtobufCMessageDescriptor *type,
+                      enum hlo_tag tag, struct arena *arena)
+{
+    void *part = message_unpack(type, hlo_field(buffer_view(&module->fields), tag).bytes, arena);
+    if (!part)
+        fail("the module's attributes are malformed");
+    return part;
 }
 
 unsigned hlo_input_bits(const struct hlo_instruction *instruction)
@@ -61,15 +85,17 @@ static struct str convolution_category(const Hlo__Window *window)
                           : STR("convolution");
 }
 
-static struct str category_of(const struct hlo_instruction *instruction,
-                              const Hlo__Instruction *proto)
+static struct str category_of(struct hlo_module *module, const struct hlo_instruction *instruction,
+                              struct str fusion_kind)
 {
     struct str opcode = instruction->opcode->name;
     switch (instruction->opcode->kind) {
     case HLO_FUSION:
-        return fusion_category(str_of_bytes(proto->fusion_kind));
-    case HLO_CONVOLUTION:
-        return convolution_category(proto->window);
+        return fusion_category(fusion_kind);
+    case HLO_CONVOLUTION: {
+        const Hlo__Instruction *proto = hlo_unpack(module, instruction, &module->scratch);
+        return proto ? convolution_category(proto->window) : STR("");
+    }
     case HLO_ARITHMETIC:
     case HLO_TRANSCENDENTAL:
     case HLO_CONSTANT:
@@ -90,7 +116,6 @@ static struct str source_of(struct hlo_module *module, const Hlo__Metadata *meta
     const Hlo__FrameIndex *index = module->frames;
     struct str file = str_of_bytes(metadata->source_file);
     int line = metadata->source_line;
-
     size_t frame = (size_t)metadata->stack_frame_id - 1;
     size_t place =
         frame < index->n_frames ? (size_t)index->frames[frame]->location_id - 1 : SIZE_MAX;
@@ -99,28 +124,54 @@ static struct str source_of(struct hlo_module *module, const Hlo__Metadata *meta
         file = str_of_bytes(index->files[index->locations[place]->file_id - 1]);
         line = index->locations[place]->line;
     }
-
-    enum { LINE_BYTES = sizeof ":2147483647" };
-    char *text =
-        file.size && line > 0 ? arena_alloc(&module->scratch, file.size + LINE_BYTES, 1) : NULL;
-    if (!text)
+    if (!file.size || line <= 0)
         return file;
-    memcpy(text, file.data, file.size);
-    return (struct str){text, file.size + (size_t)sprintf(text + file.size, ":%d", line)};
+    module->source.size = 0;
+    buffer_add(&module->source, file);
+    buffer_char(&module->source, ':');
+    buffer_integer(&module->source, line);
+    return buffer_view(&module->source);
+}
+
+/* Only the fields that a description needs, and without the copies that protobuf-c makes. */
+static bool read_metadata(struct str bytes, Hlo__Metadata *metadata)
+{
+    struct wire wire = wire_over(bytes);
+    for (struct wire_field field; wire_next(&wire, &field);) {
+        if (field.tag == METADATA_OP_TYPE)
+            metadata->op_type = bytes_of_str(field.bytes);
+        else if (field.tag == METADATA_OP_NAME)
+            metadata->op_name = bytes_of_str(field.bytes);
+        else if (field.tag == METADATA_SOURCE_FILE)
+            metadata->source_file = bytes_of_str(field.bytes);
+        else if (field.tag == METADATA_SOURCE_LINE)
+            metadata->source_line = (int32_t)field.value;
+        else if (field.tag == METADATA_DEDUPLICATED_NAME)
+            metadata->deduplicated_name = bytes_of_str(field.bytes);
+        else if (field.tag == METADATA_FRAME_ID)
+            metadata->stack_frame_id = (int32_t)field.value;
+    }
+    return wire_done(&wire);
 }
 
 int hlo_describe(struct hlo_module *module, const struct hlo_instruction *instruction,
                  struct hlo_description *description)
 {
-    const Hlo__Instruction *proto = hlo_unpack(module, instruction);
-    if (!proto)
-        return -1;
+    Hlo__Metadata metadata = HLO__METADATA__INIT;
+    struct str fusion_kind = STR("");
+    struct wire_field field;
+    for (struct wire wire = wire_over(instruction->proto); wire_next(&wire, &field);) {
+        if (field.tag == INSTRUCTION_FUSION_KIND)
+            fusion_kind = field.bytes;
+        if (field.tag == INSTRUCTION_METADATA && !read_metadata(field.bytes, &metadata))
+            return malformed(instruction);
+    }
     *description = (struct hlo_description){
-        .op_name = str_of_bytes(proto->metadata->op_name),
-        .op_type = str_of_bytes(proto->metadata->op_type),
-        .deduplicated_name = str_of_bytes(proto->metadata->deduplicated_name),
-        .category = category_of(instruction, proto),
-        .source = source_of(module, proto->metadata),
+        .op_name = str_of_bytes(metadata.op_name),
+        .op_type = str_of_bytes(metadata.op_type),
+        .deduplicated_name = str_of_bytes(metadata.deduplicated_name),
+        .category = category_of(module, instruction, fusion_kind),
+        .source = source_of(module, &metadata),
     };
-    return 0;
+    return description->category.size ? 0 : -1;
 }

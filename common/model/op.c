@@ -55,26 +55,53 @@ struct op_costs op_costs_of(int128 count, int64_t flops, int64_t bytes, int64_t 
     return costs;
 }
 
-struct op *op_table_put(struct op_table *table, const struct op *like)
+struct search {
+    const struct op_table *table;
+    const struct op *like;
+};
+
+HOT bool has_same_key(const void *sought, uint32_t number)
+{
+    const struct search *search = sought;
+    const struct op *op = op_table_at(search->table, number - 1);
+    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+        if (search->table->key & OP_BIT(field) && op->fields[field] != search->like->fields[field])
+            return false;
+    return true;
+}
+
+static uint32_t hash_key(const struct op_table *table, const struct op *op)
 {
     interned key[OP_FIELD_COUNT];
-    size_t size = 0;
-    bool is_new;
-    /* Empty fields at the end are left out, as most rows have many. */
-    for (size_t field = 0; field < OP_FIELD_COUNT; field++) {
-        key[field] = table->key & OP_BIT(field) ? like->fields[field] : NULL;
-        size = key[field] ? field + 1 : size;
-    }
-    struct op *op =
-        dict_put(&table->ops, (struct str){(const char *)key, size * sizeof *key}, &is_new);
+    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+        key[field] = table->key & OP_BIT(field) ? op->fields[field] : NULL;
+    return (uint32_t)hash_bytes(STR_OF(key));
+}
+
+struct op *op_table_add(struct op_table *table, const struct op *like)
+{
+    struct op *op = arena_alloc(&table->arena, 1, table->row_bytes);
+    if (!op || ARRAY_ADD(&table->values, op))
+        return NULL;
+    memcpy(op->fields, like->fields, sizeof op->fields);
+    op->min_ps = INT64_MAX;
+    op->tensor_core_ps = UNKNOWN;
+    op->occupancy_pct = like->occupancy_pct;
+    return op;
+}
+
+struct op *op_table_put(struct op_table *table, const struct op *like)
+{
+    uint32_t hash = hash_key(table, like);
+    if (!hash_index_reserve(&table->index, table->values.count + 1))
+        return NULL;
+    struct hash_slot *slot =
+        hash_index_probe(&table->index, hash, has_same_key, &(struct search){table, like});
+    struct op *op = slot->number ? op_table_at(table, slot->number - 1) : op_table_add(table, like);
     if (!op)
         return NULL;
-    if (is_new) {
-        memcpy(op->fields, like->fields, sizeof op->fields);
-        op->min_ps = INT64_MAX;
-        op->tensor_core_ps = UNKNOWN;
-        op->occupancy_pct = like->occupancy_pct;
-    }
+    if (!slot->number)
+        *slot = (struct hash_slot){hash, (uint32_t)table->values.count};
     for (size_t field = 0; field < OP_FIELD_COUNT; field++)
         if (op->fields[field] != like->fields[field])
             op->fields[field] = NULL;
@@ -88,7 +115,7 @@ struct op *op_table_put(struct op_table *table, const struct op *like)
 int op_add_costs(struct op_table *table, struct op *op, struct op_costs costs)
 {
     if (!op->costs) {
-        op->costs = arena_alloc(&table->ops.arena, 1, sizeof *op->costs);
+        op->costs = arena_alloc(&table->arena, 1, sizeof *op->costs);
         if (!op->costs)
             return -1;
         *op->costs = OP_COSTS_UNKNOWN;
@@ -99,7 +126,7 @@ int op_add_costs(struct op_table *table, struct op *op, struct op_costs costs)
 int op_add_histogram(struct op_table *table, struct op *op)
 {
     if (!op->histogram)
-        op->histogram = arena_alloc(&table->ops.arena, 1, sizeof *op->histogram);
+        op->histogram = arena_alloc(&table->arena, 1, sizeof *op->histogram);
     return op->histogram ? 0 : -1;
 }
 
@@ -122,10 +149,12 @@ int op_table_merge(struct op_table *table, const struct op *op)
 
 void op_table_free(struct op_table *table)
 {
-    DICT_EACH (struct op, op, &table->ops)
+    DICT_EACH (struct op, op, table)
         if (op->histogram)
             ARRAY_FREE(&op->histogram->buckets);
-    dict_free(&table->ops);
+    ARRAY_FREE(&table->values);
+    hash_index_free(&table->index);
+    arena_free(&table->arena);
 }
 
 static int compare_launches(const struct launch *a, const struct launch *b)

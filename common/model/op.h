@@ -49,24 +49,32 @@ struct op {
     uint8_t tensor_core, tensor_core_eligible; /* enum answer */
 };
 
-/* Initialise it with op_table(). */
+/* Initialise it with op_table(). DICT_EACH walks it, but its rows are their own keys. */
 struct op_table {
-    struct dict ops; /* of struct op, or of something that starts with one */
-    unsigned key;    /* OP_BIT()s of the fields that tell rows apart */
+    unsigned key;     /* OP_BIT()s of the fields that tell rows apart */
+    size_t row_bytes; /* of a struct op, or of something that starts with one */
+    ARRAY(void *) values;
+
+    /* private */
+    struct hash_index index;
+    struct arena arena;
 };
 
 static inline struct op_table op_table(unsigned key)
 {
-    return (struct op_table){DICT(struct op), key};
+    return (struct op_table){.key = key, .row_bytes = sizeof(struct op)};
 }
 
 static inline struct op *op_table_at(const struct op_table *table, size_t index)
 {
-    return table->ops.values.items[index];
+    return table->values.items[index];
 }
 
 /* The row for an op like this one, with its description merged but none of its measures. */
 struct op *op_table_put(struct op_table *table, const struct op *like);
+
+/* Likewise, but a new row, which op_table_put() never finds. */
+struct op *op_table_add(struct op_table *table, const struct op *like);
 
 MUST_CHECK int op_table_merge(struct op_table *table, const struct op *op);
 MUST_CHECK int op_add_costs(struct op_table *table, struct op *op, struct op_costs costs);

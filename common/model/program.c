@@ -2,11 +2,22 @@
 
 #include <inttypes.h>
 
+static const struct op_table no_pending_ops = {.key = OP_IDENTITY | OP_BIT(OP_DEVICE),
+                                               .row_bytes = sizeof(struct pending_op)};
+
+void programs_init(struct programs *programs)
+{
+    programs->strays.pending = no_pending_ops;
+    programs->by_id = programs->by_name = DICT(struct program *);
+    programs->digests = DICT(struct dict);
+}
+
 static struct program *new_program(struct programs *programs, const uint64_t *id)
 {
     struct program *program = arena_alloc(&programs->arena, 1, sizeof *program);
     if (!program || ARRAY_ADD(&programs->all, program))
         return NULL;
+    program->pending = no_pending_ops;
     program->has_id = id;
     program->id = id ? *id : 0;
     program->runs_by_device = DICT(int128);
@@ -18,7 +29,7 @@ struct program *programs_get(struct programs *programs, const uint64_t *id, stru
 {
     if (!id && !name.size)
         return &programs->strays;
-    programs->by_id.value_bytes = programs->by_name.value_bytes = sizeof(struct program *);
+
     struct program **link = id ? dict_put(&programs->by_id, STR_OF(*id), NULL)
                                : dict_put(&programs->by_name, name, NULL);
     if (!link)
@@ -35,14 +46,9 @@ struct program *programs_get(struct programs *programs, const uint64_t *id, stru
 struct pending_op *program_put(struct program *program, const struct op *like,
                                const struct device_info *device)
 {
-    program->pending.ops.value_bytes = sizeof(struct pending_op);
-    program->pending.key = OP_IDENTITY | OP_BIT(OP_DEVICE);
     struct pending_op *pending = (struct pending_op *)op_table_put(&program->pending, like);
-    if (pending && !pending->device) {
+    if (pending && !pending->device)
         pending->device = device;
-        pending->may_repeat = true;
-        pending->flops = pending->bytes = UNKNOWN;
-    }
     return pending;
 }
 
@@ -51,7 +57,12 @@ typedef ARRAY(struct pending_op *) op_list;
 
 static interned instruction_of(const struct pending_op *pending)
 {
-    return pending->instruction ? pending->instruction : pending->op.fields[OP_HLO_OP];
+    return pending->instruction ? pending->instruction->own.name : pending->op.fields[OP_HLO_OP];
+}
+
+static bool may_repeat(const struct pending_op *pending)
+{
+    return !pending->instruction || pending->instruction->may_repeat;
 }
 
 static bool same_instruction(const struct pending_op *a, const struct pending_op *b)
@@ -82,7 +93,7 @@ static int128 count_runs(struct pending_op *const *ops, size_t count)
         if (i && same_instruction(ops[i - 1], ops[i]))
             continue;
         lowest = LESSER(lowest, executions);
-        size_t *voted = ops[i]->may_repeat ? NULL : dict_put(&votes, STR_OF(executions), NULL);
+        size_t *voted = may_repeat(ops[i]) ? NULL : dict_put(&votes, STR_OF(executions), NULL);
         if (voted && (++*voted > most_votes || (*voted == most_votes && executions < commonest))) {
             most_votes = *voted;
             commonest = executions;
@@ -95,13 +106,14 @@ static int128 count_runs(struct pending_op *const *ops, size_t count)
 static int add_fused(struct programs *programs, const struct pending_op *pending, int128 executions)
 {
     const interned *fields = pending->op.fields;
+    const struct joined_instruction *joined = pending->instruction;
     struct fusion *fusion = fusion_put(&programs->profile->fusions, fields[OP_PROGRAM],
-                                       fields[OP_HLO_OP], pending->fused_count);
+                                       fields[OP_HLO_OP], joined->fused_count);
     if (!fusion)
         return -1;
     bool is_new = !fusion->parts.count;
-    for (const struct fused_instruction *each = pending->fused;
-         each < pending->fused + pending->fused_count; each++) {
+    for (size_t i = 0; i < joined->fused_count; i++) {
+        const struct instruction_summary *each = &joined->fused[i];
         struct op_costs costs =
             op_costs_of(executions, each->flops, each->bytes, UNKNOWN, (struct peaks){0});
         struct fused_part part = {each->name, each->category, each->op_name, each->source,
@@ -116,19 +128,20 @@ static int add_fused(struct programs *programs, const struct pending_op *pending
  * TPU recorded stands, and what a GPU recorded stands where the instruction has no cost. */
 static int finish_op(struct programs *programs, const struct pending_op *pending, int128 executions)
 {
+    const struct joined_instruction *joined = pending->instruction;
     struct op op = pending->op;
     struct peaks peaks = pending->device->peaks;
-    if (pending->input_bits == 8 || pending->input_bits == 4)
-        peaks.flops_per_s *= 16.0 / pending->input_bits;
-    struct op_costs costs =
-        op_costs_of(executions, pending->flops, pending->bytes, pending->bytes, peaks);
-    if (op.costs && op.costs->flops != UNKNOWN &&
-        !(pending->device->is_gpu && pending->flops > 0)) {
+    bool is_costed = joined && !pending->is_costed_below && (pending->device->is_gpu || !op.costs);
+    int64_t flops = is_costed ? joined->own.flops : UNKNOWN;
+    int64_t bytes = is_costed ? joined->own.bytes : UNKNOWN;
+    if (joined && (joined->input_bits == 8 || joined->input_bits == 4))
+        peaks.flops_per_s *= 16.0 / joined->input_bits;
+    struct op_costs costs = op_costs_of(executions, flops, bytes, bytes, peaks);
+    if (op.costs && op.costs->flops != UNKNOWN && flops <= 0) {
         costs.flops = op.costs->flops;
         costs.flops_peak_fs = op.costs->flops_peak_fs;
     }
-    if (op.costs && op.costs->bytes != UNKNOWN &&
-        !(pending->device->is_gpu && pending->bytes > 0)) {
+    if (op.costs && op.costs->bytes != UNKNOWN && bytes <= 0) {
         costs.bytes = op.costs->bytes;
         costs.memory_bytes = op.costs->memory_bytes;
         costs.bytes_peak_fs = op.costs->bytes_peak_fs;
@@ -136,7 +149,7 @@ static int finish_op(struct programs *programs, const struct pending_op *pending
     if (!(pending->is_copy && programs->keeps_copy_sizes) &&
         (costs.flops != UNKNOWN || costs.bytes != UNKNOWN))
         op.costs = &costs;
-    if (executions && pending->fused_count && add_fused(programs, pending, executions))
+    if (executions && joined && joined->fused_count && add_fused(programs, pending, executions))
         return -1;
     return op_table_merge(&programs->profile->ops, &op);
 }
@@ -153,7 +166,7 @@ static int finish_device(struct programs *programs, struct program *program,
         int128 executions = ops[i]->op.count;
         if (device->is_gpu && i && same_instruction(ops[i - 1], ops[i]))
             executions = 0;
-        else if (device->is_gpu && !ops[i]->may_repeat && executions >= 2 * runs)
+        else if (device->is_gpu && !may_repeat(ops[i]) && executions >= 2 * runs)
             executions = runs; /* it launches one kernel several times */
         ops[i]->executions = executions;
         ops[i]->op.fields[OP_PROGRAM] = program->label;
@@ -164,13 +177,28 @@ static int finish_device(struct programs *programs, struct program *program,
     return 0;
 }
 
-static void undo_join(struct pending_op *pending)
+/* What a GPU recorded is mostly a placeholder, and gives way to the instruction. */
+static void describe_op(const struct programs *programs, struct pending_op *pending)
 {
-    if (pending->instruction)
-        memcpy(pending->op.fields, pending->recorded, sizeof pending->recorded);
-    pending->instruction = NULL;
-    pending->flops = pending->bytes = UNKNOWN;
-    pending->fused_count = 0;
+    const struct joined_instruction *joined = pending->instruction;
+    interned *fields = pending->op.fields;
+    bool is_gpu = pending->device->is_gpu;
+    if ((!fields[OP_CATEGORY] || is_gpu) && !(pending->is_copy && programs->keeps_copy_sizes))
+        fields[OP_CATEGORY] = joined->own.category;
+    if (joined->suits_tensor_core)
+        pending->op.tensor_core_eligible = ANSWER_YES;
+    if (joined->is_shared) {
+        fields[OP_HLO_OP] = NULL;
+        fields[OP_DUPLICATE_OF] = joined->own.name;
+        return;
+    }
+    fields[OP_HLO_OP] = joined->own.name;
+    if (joined->own.op_name && (!fields[OP_OP_NAME] || is_gpu))
+        fields[OP_OP_NAME] = joined->own.op_name;
+    if (!fields[OP_SOURCE])
+        fields[OP_SOURCE] = joined->own.source;
+    if (!fields[OP_DUPLICATE_OF])
+        fields[OP_DUPLICATE_OF] = joined->duplicate_of;
 }
 
 static int finish_program(struct programs *programs, struct program *program, op_list *ops)
@@ -184,9 +212,11 @@ static int finish_program(struct programs *programs, struct program *program, op
     buffer_free(&label);
 
     ops->count = 0;
-    DICT_EACH (struct pending_op, pending, &program->pending.ops) {
+    DICT_EACH (struct pending_op, pending, &program->pending) {
         if (program->namesakes > 1 || !program->has_proto)
-            undo_join(pending);
+            pending->instruction = NULL;
+        if (pending->instruction)
+            describe_op(programs, pending);
         if (ARRAY_ADD(ops, pending))
             return -1;
     }
@@ -206,16 +236,17 @@ static int place_strays(struct programs *programs)
     bool lacks_proto = false;
     ARRAY_EACH (program, &programs->all)
         lacks_proto |= !(*program)->has_proto;
-    DICT_EACH (struct pending_op, stray, &programs->strays.pending.ops) {
+    DICT_EACH (struct pending_op, stray, &programs->strays.pending) {
         if (stray->found_count != 1 || lacks_proto) {
-            undo_join(stray);
+
             if (op_table_merge(&programs->profile->ops, &stray->op))
                 return -1;
             continue;
         }
-        /* The same kernel may have run with its program named, so this one needs its own key. */
-        const struct op distinct = {.fields[OP_PROGRAM] = dict_key(stray)};
-        struct pending_op *placed = program_put(stray->found_in, &distinct, stray->device);
+        /* The same kernel may have run with its program named, so this one gets its own row. */
+
+        struct pending_op *placed =
+            (struct pending_op *)op_table_add(&stray->found_in->pending, &stray->op);
         if (!placed)
             return -1;
         *placed = *stray;
@@ -224,12 +255,25 @@ static int place_strays(struct programs *programs)
     return 0;
 }
 
-int programs_finish(struct programs *programs)
+static void free_digests(struct dict *digests)
+{
+    DICT_EACH (struct dict, digest, digests)
+        dict_free(digest);
+    dict_free(digests);
+}
+
+int programs_finish(struct programs *programs, int (*show)(void *, const struct program *),
+                    void *context)
 {
     op_list ops = {0};
+    buffer_free(&programs->loaded);
+    free_digests(&programs->earlier_digests);
     int result = place_strays(programs);
-    for (size_t i = 0; i < programs->all.count && !result; i++)
-        result = finish_program(programs, programs->all.items[i], &ops);
+    for (size_t i = 0; i < programs->all.count && !result; i++) {
+        struct program *program = programs->all.items[i];
+        result = finish_program(programs, program, &ops) || show(context, program) ? -1 : 0;
+        op_table_free(&program->pending);
+    }
     ARRAY_FREE(&ops);
     return result;
 }
@@ -245,4 +289,14 @@ void programs_clear(struct programs *programs)
     dict_free(&programs->by_id);
     dict_free(&programs->by_name);
     arena_free(&programs->arena);
+    buffer_free(&programs->loaded);
+    free_digests(&programs->earlier_digests);
+    programs->earlier_digests = programs->digests;
+    programs->digests = DICT(struct dict);
+}
+
+void programs_free(struct programs *programs)
+{
+    programs_clear(programs);
+    free_digests(&programs->earlier_digests);
 }

@@ -11,30 +11,37 @@ struct device_info {
     bool has_ops;
 };
 
-/* One instruction of a fusion, with the costs of one execution. */
-struct fused_instruction {
+/* The costs are those of one execution, or UNKNOWN. */
+struct instruction_summary {
     interned name, category, op_name, source;
     int64_t flops, bytes;
 };
 
+/* All that an op needs of its instruction, which outlasts the module. */
+struct joined_instruction {
+    struct instruction_summary own;
+    interned duplicate_of;
+    const struct instruction_summary *fused;
+    uint32_t fused_count;
+    uint32_t index; /* in the module */
+    uint8_t input_bits;
+    bool is_shared;  /* XLA runs this one kernel for several identical instructions */
+    bool may_repeat; /* within one run of the program */
+    bool is_call, suits_tensor_core;
+};
+
 struct pending_op {
     struct op op;
-    const struct device_info *device;
-    bool is_copy;
     int128 executions; /* set by programs_finish(): of its instruction, at its slowest kernel */
-
-    /* From the instruction. */
-    interned recorded[OP_FIELD_COUNT]; /* the fields before the join, to take it back */
-    interned instruction;
-    bool may_repeat; /* within one run of the program */
-    unsigned input_bits;
-    int64_t flops, bytes; /* of one execution, or UNKNOWN */
-    const struct fused_instruction *fused;
-    size_t fused_count;
+    const struct device_info *device;
+    const struct joined_instruction *instruction; /* may be NULL */
 
     /* A kernel that names no program is looked for in every module. */
     struct program *found_in;
     unsigned found_count;
+
+    bool is_copy;
+    bool is_costed_below; /* a call whose callees are ops too */
 };
 
 struct program {
@@ -54,7 +61,7 @@ struct program {
     struct program *next_of_id;
 };
 
-/* Zero it, and set what comes before `all`. */
+/* Zero it, set what comes before `all`, and call programs_init(). */
 struct programs {
     struct op_profile *profile;
     bool wants_fused, keeps_copy_sizes;
@@ -65,7 +72,13 @@ struct programs {
     struct program strays;
     struct dict by_id, by_name; /* of struct program * */
     struct arena arena;
+    struct buffer loaded;
+
+    /* For each module's bytes, a dict of the struct joined_instruction that were asked for. */
+    struct dict digests, earlier_digests; /* of this capture, and of the last */
 };
+
+void programs_init(struct programs *programs);
 
 /* The program that an event names; `id` may be NULL and `name` empty. With neither, the strays. */
 struct program *programs_get(struct programs *programs, const uint64_t *id, struct str name);
@@ -75,6 +88,8 @@ struct pending_op *program_put(struct program *program, const struct op *like,
 
 MUST_CHECK int programs_join(struct programs *programs, const struct xmodule *module);
 
-/* Moves all ops to the profile, and leaves the programs to be looked at. */
-MUST_CHECK int programs_finish(struct programs *programs);
-void programs_clear(struct programs *programs);
+/* Moves all ops to the profile. Each program is shown with its ops, before they are released. */
+MUST_CHECK int programs_finish(struct programs *programs,
+                               int (*show)(void *, const struct program *), void *context);
+void programs_clear(struct programs *programs); /* for the next capture */
+void programs_free(struct programs *programs);

@@ -5,25 +5,24 @@
 
 struct kernel_match {
     const struct hlo_instruction *instruction; /* NULL if two have this kernel name */
-    bool is_shared; /* XLA runs this one kernel for several identical instructions */
+    bool is_shared;
 };
 
 struct join {
     struct programs *programs;
+    struct str proto;
+    struct dict *digest;
+
+    /* Made when first needed, which is never if the last host has asked the same. */
     struct hlo_module *module;
     bool *repeats, *ran; /* for each computation; `ran` also covers those that it calls */
-    struct dict kernels; /* of struct kernel_match; made when first needed */
+    struct dict kernels; /* of struct kernel_match */
     struct buffer text;
 };
 
 static size_t index_of(const struct join *join, const struct hlo_computation *computation)
 {
     return (size_t)(computation - join->module->computations);
-}
-
-static bool is_control_flow(const struct hlo_instruction *instruction)
-{
-    return instruction->opcode->kind == HLO_CALL || instruction->opcode->kind == HLO_CONDITIONAL;
 }
 
 /* Callers follow their callees, so one pass from the end reaches every computation. */
@@ -38,12 +37,19 @@ static void find_repeats(struct join *join)
     }
 }
 
-static bool callee_ran(const struct join *join, const struct hlo_instruction *instruction)
+static int decode_module(struct join *join)
 {
-    for (size_t i = 0; i < instruction->callee_count; i++)
-        if (join->ran[index_of(join, instruction->callees[i])])
-            return true;
-    return false;
+    if (join->module)
+        return 0;
+    join->module = hlo_decode(join->proto);
+    if (!join->module)
+        return -1;
+    join->repeats = memory_zeroed(join->module->computation_count, 2 * sizeof *join->repeats);
+    if (!join->repeats)
+        return -1;
+    join->ran = join->repeats + join->module->computation_count;
+    find_repeats(join);
+    return 0;
 }
 
 /* XLA names a kernel after its instruction, with underscores for all but letters and digits. */
@@ -81,20 +87,27 @@ static int name_kernels(struct join *join)
     return 0;
 }
 
+/* What an op is looked up by: its instruction's name, or else its kernel's. */
+struct clue {
+    interned hlo_op, kernel;
+};
+
 /* Command buffers hide which instruction launched a kernel. */
-static bool lacks_instruction(const struct pending_op *pending)
+static struct clue clue_of(const struct pending_op *pending)
 {
-    struct str hlo_op = text_of(pending->op.fields[OP_HLO_OP]);
-    return pending->device->is_gpu && (!hlo_op.size || str_starts(hlo_op, "command_buffer"));
+    interned hlo_op = pending->op.fields[OP_HLO_OP];
+    return pending->device->is_gpu && (!hlo_op || str_starts(*hlo_op, "command_buffer"))
+               ? (struct clue){.kernel = pending->op.fields[OP_NAME]}
+               : (struct clue){.hlo_op = hlo_op};
 }
 
-static int find_instruction(struct join *join, const struct pending_op *pending,
-                            struct kernel_match *found)
+static int find_instruction(struct join *join, struct clue clue, struct kernel_match *found)
 {
-    struct str name = text_of(pending->op.fields[OP_NAME]);
-    if (!lacks_instruction(pending)) {
-        *found = (struct kernel_match){
-            hlo_find(join->module, text_of(pending->op.fields[OP_HLO_OP])), false};
+    struct str name = text_of(clue.kernel);
+    if (decode_module(join))
+        return -1;
+    if (!clue.kernel) {
+        *found = (struct kernel_match){hlo_find(join->module, text_of(clue.hlo_op)), false};
         return 0;
     }
     if (!join->kernels.values.count && name_kernels(join))
@@ -105,136 +118,145 @@ static int find_instruction(struct join *join, const struct pending_op *pending,
     return 0;
 }
 
-static int list_fused(struct join *join, const struct hlo_instruction *fusion,
-                      struct pending_op *pending)
+static int summarize(struct join *join, const struct hlo_instruction *instruction,
+                     struct instruction_summary *summary, struct hlo_description *about)
 {
-    const struct hlo_computation *body = fusion->callees[0];
     struct dict *names = &join->programs->profile->names;
-    struct fused_instruction *parts =
-        arena_alloc(&join->programs->arena, body->instruction_count, sizeof *parts);
-    pending->fused = parts;
-    pending->fused_count = 0;
+    struct hlo_cost cost = hlo_cost(join->module, instruction);
+    if (hlo_describe(join->module, instruction, about))
+        return -1;
+    summary->category = intern(names, about->category);
+    summary->op_name = intern(names, about->op_name);
+    summary->source = intern(names, about->source);
+    summary->name = intern(names, instruction->name);
+    summary->flops = cost.flops;
+    summary->bytes = cost.bytes;
+    return 0;
+}
+
+static int list_fused(struct join *join, const struct hlo_computation *body,
+                      struct joined_instruction *joined)
+{
+    struct instruction_summary *parts = arena_alloc(
+        &join->digest->arena, body->instruction_count - body->parameter_count, sizeof *parts);
+    struct hlo_description about;
+    joined->fused = parts;
     for (size_t i = 0; parts && i < body->instruction_count; i++) {
-        const struct hlo_instruction *instruction = &body->instructions[i];
-        struct hlo_description about;
-        if (instruction->opcode->kind == HLO_PARAMETER || instruction->opcode->kind == HLO_TUPLE)
-            continue;
-        struct hlo_cost cost = hlo_cost(join->module, instruction);
-        if (hlo_describe(join->module, instruction, &about))
+        enum hlo_kind kind = body->instructions[i].opcode->kind;
+        if (kind != HLO_PARAMETER && kind != HLO_TUPLE &&
+            summarize(join, &body->instructions[i], &parts[joined->fused_count++], &about))
             return -1;
-        parts[pending->fused_count++] = (struct fused_instruction){intern(names, instruction->name),
-                                                                   intern(names, about.category),
-                                                                   intern(names, about.op_name),
-                                                                   intern(names, about.source),
-                                                                   cost.flops,
-                                                                   cost.bytes};
     }
     return memory_check();
 }
 
-static void describe_op(struct join *join, struct pending_op *pending, struct kernel_match match,
-                        const struct hlo_description *about)
-{
-    struct dict *names = &join->programs->profile->names;
-    interned *fields = pending->op.fields;
-    if (!fields[OP_CATEGORY] || pending->device->is_gpu)
-        fields[OP_CATEGORY] = pending->is_copy && join->programs->keeps_copy_sizes
-                                  ? fields[OP_CATEGORY]
-                                  : intern(names, about->category);
-    if (tensor_core_suits_type(about->op_type.size ? about->op_type
-                                                   : op_name_implied_type(about->op_name)) ||
-        tensor_core_suits_type(about->category))
-        pending->op.tensor_core_eligible = ANSWER_YES;
-    if (match.is_shared) {
-        fields[OP_HLO_OP] = NULL;
-        fields[OP_DUPLICATE_OF] = pending->instruction;
-        return;
-    }
-    fields[OP_HLO_OP] = pending->instruction;
-    if (about->op_name.size && (!fields[OP_OP_NAME] || pending->device->is_gpu))
-        fields[OP_OP_NAME] = intern(names, about->op_name);
-    if (!fields[OP_SOURCE])
-        fields[OP_SOURCE] = intern(names, about->source);
-    if (!fields[OP_DUPLICATE_OF])
-        fields[OP_DUPLICATE_OF] = intern(names, about->deduplicated_name);
-}
-
-static int join_op(struct join *join, struct pending_op *pending, struct kernel_match match)
+static int look_into(struct join *join, struct kernel_match match,
+                     struct joined_instruction *joined)
 {
     const struct hlo_instruction *instruction = match.instruction;
+    enum hlo_kind kind = instruction->opcode->kind;
     struct hlo_description about;
-    memcpy(pending->recorded, pending->op.fields, sizeof pending->recorded);
-    pending->instruction = intern(&join->programs->profile->names, instruction->name);
-    pending->may_repeat =
-        match.is_shared || join->repeats[index_of(join, instruction->computation)];
-    pending->input_bits = hlo_input_bits(instruction);
-    if (hlo_describe(join->module, instruction, &about))
+    if (summarize(join, instruction, &joined->own, &about))
         return -1;
-    describe_op(join, pending, match, &about);
-
-    /* A caller's cost is counted at the callees that ran, and nobody knows a loop's trips. */
-    bool has_own_cost =
-        !is_control_flow(instruction) ||
-        (str_is(instruction->opcode->name, "call") && !callee_ran(join, instruction));
-    if (has_own_cost && !(pending->op.costs && !pending->device->is_gpu)) {
-        struct hlo_cost cost = hlo_cost(join->module, instruction);
-        pending->flops = cost.flops;
-        pending->bytes = cost.bytes;
-    }
-    bool has_parts =
-        instruction->opcode->kind == HLO_FUSION && instruction->callee_count && !match.is_shared;
-    return has_parts && join->programs->wants_fused && !pending->fused
-               ? list_fused(join, instruction, pending)
+    joined->duplicate_of = intern(&join->programs->profile->names, about.deduplicated_name);
+    joined->index = (uint32_t)(instruction - join->module->instructions);
+    joined->input_bits = (uint8_t)hlo_input_bits(instruction);
+    joined->is_shared = match.is_shared;
+    joined->is_call = str_is(instruction->opcode->name, "call");
+    joined->may_repeat = match.is_shared || join->repeats[index_of(join, instruction->computation)];
+    joined->suits_tensor_core =
+        tensor_core_suits_type(about.op_type.size ? about.op_type
+                                                  : op_name_implied_type(about.op_name)) ||
+        tensor_core_suits_type(about.category);
+    if ((kind == HLO_CALL || kind == HLO_CONDITIONAL) && !joined->is_call)
+        joined->own.flops = joined->own.bytes = UNKNOWN; /* nobody knows a loop's trips */
+    return kind == HLO_FUSION && !match.is_shared && join->programs->wants_fused
+               ? list_fused(join, instruction->callees[0], joined)
                : 0;
 }
 
-static int join_program(struct join *join, struct program *program)
+/* `found` becomes NULL if the module has no such instruction. Strays are looked for in all
+ * modules, so it would take much memory to remember where they are not. */
+static int look_up(struct join *join, const struct pending_op *pending, bool is_stray,
+                   const struct joined_instruction **found)
 {
+    struct clue clue = clue_of(pending);
+    struct joined_instruction *known = dict_find(join->digest, STR_OF(clue)), joined = {0};
     struct kernel_match match;
-    DICT_EACH (struct pending_op, pending, &program->pending.ops) {
-        if (find_instruction(join, pending, &match))
+    *found = NULL;
+    if (!known) {
+        if (find_instruction(join, clue, &match) ||
+            (match.instruction && look_into(join, match, &joined)))
             return -1;
-        if (match.instruction)
-            join->ran[index_of(join, match.instruction->computation)] = true;
+        if (is_stray && !match.instruction)
+            return 0;
+        if (!(known = dict_put(join->digest, STR_OF(clue), NULL)))
+            return -1;
+        *known = joined;
     }
-    for (size_t i = 0; i < join->module->instruction_count; i++)
-        if (callee_ran(join, &join->module->instructions[i]))
-            join->ran[index_of(join, join->module->instructions[i].computation)] = true;
-    DICT_EACH (struct pending_op, pending, &program->pending.ops)
-        if (find_instruction(join, pending, &match) ||
-            (match.instruction && join_op(join, pending, match)))
-            return -1;
+    *found = known->own.name ? known : NULL;
     return 0;
 }
 
-static int join_strays(struct join *join, struct program *program)
+static bool callee_ran(const struct join *join, const struct hlo_instruction *instruction)
 {
-    struct kernel_match match;
-    DICT_EACH (struct pending_op, stray, &join->programs->strays.pending.ops) {
-        struct pending_op unjoined = {.op.fields[OP_NAME] = stray->op.fields[OP_NAME],
-                                      .device = stray->device};
-        if (find_instruction(join, &unjoined, &match))
+    for (size_t i = 0; i < instruction->callee_count; i++)
+        if (join->ran[index_of(join, instruction->callees[i])])
+            return true;
+    return false;
+}
+
+/* A call's cost is counted at its callees, if those have events of their own. */
+static int settle_calls(struct join *join, struct program *program)
+{
+    if (decode_module(join))
+        return -1;
+    const struct hlo_instruction *all = join->module->instructions;
+    DICT_EACH (struct pending_op, pending, &program->pending)
+        if (pending->instruction)
+            join->ran[index_of(join, all[pending->instruction->index].computation)] = true;
+    for (size_t i = 0; i < join->module->instruction_count; i++)
+        join->ran[index_of(join, all[i].computation)] |= callee_ran(join, &all[i]);
+    DICT_EACH (struct pending_op, pending, &program->pending)
+        pending->is_costed_below = pending->instruction && pending->instruction->is_call &&
+                                   callee_ran(join, &all[pending->instruction->index]);
+    return 0;
+}
+
+static int join_ops(struct join *join, struct program *program)
+{
+    const struct joined_instruction *found;
+    bool has_calls = false;
+    DICT_EACH (struct pending_op, pending, &program->pending) {
+        if (look_up(join, pending, false, &pending->instruction))
             return -1;
-        if (match.instruction && !stray->found_count++) {
+        has_calls |= pending->instruction && pending->instruction->is_call;
+    }
+    DICT_EACH (struct pending_op, stray, &join->programs->strays.pending) {
+        if (look_up(join, stray, true, &found))
+            return -1;
+        if (found && !stray->found_count++) {
             stray->found_in = program;
-            if (join_op(join, stray, match))
-                return -1;
+            stray->instruction = found;
         }
     }
-    return 0;
+    return has_calls ? settle_calls(join, program) : 0;
 }
 
-static int join_module(struct join *join, struct str proto, struct program *program)
+/* The hosts of a job run the same modules, so each takes over what the one before it looked up. */
+static struct dict *digest_of(struct programs *programs, struct str proto)
 {
-    join->module = hlo_decode(proto);
-    if (!join->module)
-        return -1;
-    join->repeats = memory_zeroed(join->module->computation_count, 2 * sizeof *join->repeats);
-    if (!join->repeats)
-        return -1;
-    join->ran = join->repeats + join->module->computation_count;
-    find_repeats(join);
-    return join_program(join, program) ? -1 : join_strays(join, program);
+    const uint64_t key[] = {proto.size, hash_bytes(proto)};
+    struct dict *earlier = dict_find(&programs->earlier_digests, STR_OF(key));
+    bool is_new;
+
+    struct dict *digest = dict_put(&programs->digests, STR_OF(key), &is_new);
+    if (digest && is_new) {
+        *digest = earlier ? *earlier : DICT(struct joined_instruction);
+        if (earlier)
+            *earlier = (struct dict){0};
+    }
+    return digest;
 }
 
 /* Early writers name only the module of an op. Two modules of that name make it ambiguous, which
@@ -255,26 +277,26 @@ int programs_join(struct programs *programs, const struct xmodule *module)
     struct join join = {.programs = programs, .kernels = DICT(struct kernel_match)};
     struct program *program = program_of(programs, module);
     struct extent proto = module->proto;
-    struct buffer bytes = {0};
     if (!program)
         return -1;
     program->has_proto = true;
-    if (!program->pending.ops.values.count && !programs->strays.pending.ops.values.count)
+    if (!program->pending.values.count && !programs->strays.pending.values.count)
         return 0;
+    if (extent_load(&proto, &programs->loaded))
+        return -1;
 
-    int result = extent_load(&proto, &bytes);
-    if (!result && join_module(&join, extent_view(proto), program)) {
+    join.proto = extent_view(proto);
+    join.digest = digest_of(programs, join.proto);
+    if (join.digest && join_ops(&join, program) && !memory_check()) {
         /* The times are sound without it. */
         fail_in("no op is joined to module %.*s", STR_ARG(module->name));
         program->has_proto = false;
-        result = memory_check();
-        if (!result && programs->remark)
+        if (programs->remark)
             programs->remark(programs->context, failure()->message);
     }
     hlo_free(join.module);
     free(join.repeats);
     dict_free(&join.kernels);
     buffer_free(&join.text);
-    buffer_free(&bytes);
-    return result;
+    return memory_check();
 }

@@ -3,54 +3,61 @@
  * into. */
 #include "common/model/collector.h"
 
-#define STAT_BIT(type) (1ULL << (type))
 _Static_assert(XSTAT_CUSTOM <= 64, "stat types are kept in a word");
 
 static const uint64_t descriptive_stats =
-    STAT_BIT(XSTAT_KERNEL_DETAILS) | STAT_BIT(XSTAT_TF_OP) | STAT_BIT(XSTAT_HLO_OP) |
-    STAT_BIT(XSTAT_HLO_MODULE) | STAT_BIT(XSTAT_PROGRAM_ID) | STAT_BIT(XSTAT_NAME) |
-    STAT_BIT(XSTAT_EQUATION) | STAT_BIT(XSTAT_FLOPS) | STAT_BIT(XSTAT_BYTES_ACCESSED) |
-    STAT_BIT(XSTAT_DEVICE_ORDINAL) | STAT_BIT(XSTAT_HLO_CATEGORY);
+    XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_HLO_OP) |
+    XSTAT_BIT(XSTAT_HLO_MODULE) | XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_NAME) |
+    XSTAT_BIT(XSTAT_EQUATION) | XSTAT_BIT(XSTAT_FLOPS) | XSTAT_BIT(XSTAT_BYTES_ACCESSED) |
+    XSTAT_BIT(XSTAT_DEVICE_ORDINAL) | XSTAT_BIT(XSTAT_HLO_CATEGORY);
+
+static const uint64_t device_time_stats =
+    XSTAT_BIT(XSTAT_DEVICE_OFFSET_PS) | XSTAT_BIT(XSTAT_DEVICE_DURATION_PS);
+static const uint64_t copy_stats =
+    XSTAT_BIT(XSTAT_MEMCPY_DETAILS) | XSTAT_BIT(XSTAT_MEMSET_DETAILS);
 
 enum sample_kind { SAMPLE_NESTED, SAMPLE_ASYNC, SAMPLE_AGGREGATED, SAMPLE_MARKER };
 
 /* In a chunk's output, each is followed by its key, padded with zeros to whole words. The key is
  * the metadata's position and the descriptive stats. */
 struct sample {
-    struct window time;
-    int64_t duration_ps, copied_bytes;
+    struct window time; /* set only where it is needed */
+    int64_t duration_ps;
+    int64_t copied_bytes; /* set only on a GPU */
     uint32_t message_offset, message_size;
     uint32_t key_words;
     enum sample_kind kind;
 };
 
-static size_t position_of(const struct xplane *plane, const struct xevent_metadata *metadata)
-{
-    return (size_t)(metadata - plane->events.items);
-}
-
 /* Copies in whole blocks, which the slack after both buffers allows. */
-HOT char *append_stat(char *at, struct str message)
+HOT size_t copy_stat(char *at, struct str message)
 {
     *at++ = (char)message.size;
     memcpy(at, message.data, 16);
     if (message.size > 16)
         memcpy(at, message.data, message.size);
-    return at + message.size;
+    return 1 + message.size;
 }
 
-HOT void sample_event(struct xevent *event, bool is_op, bool takes_thunks, enum xplane_kind kind)
+static bool is_implicit_root(const struct xevent_metadata *metadata)
 {
-    struct xchunk *chunk = event->chunk;
-    struct sample *sample =
-        (struct sample *)buffer_reserve(&chunk->output, 2 * sizeof *sample + event->message.size);
-    if (!sample)
-        return;
-    uint32_t position = (uint32_t)position_of(chunk->line->plane, event->metadata);
-    char *key = (char *)(sample + 1), *at = key + sizeof position;
-    struct xvalue device_start = {0}, device_duration = {0};
+    return metadata->type && metadata->type != XEVENT_TRACE_CONTEXT;
+}
+
+/* What a thread needs of the collector is copied, as `commit` keeps writing beside it. */
+struct sampling {
+    enum xplane_kind kind;
+    bool needs_time, takes_thunks;
+};
+
+/* Returns the bytes that it has written at `sample`, or 0 if the event does not matter. */
+HOT size_t sample_event(struct sample *sample, struct xevent *event, bool is_op,
+                        struct sampling how)
+{
+    char *key = (char *)(sample + 1);
+    size_t key_bytes = sizeof event->position;
+    int64_t device_start_ps = 0, device_duration_ps = 0, copied_bytes = UNKNOWN;
     uint64_t seen = 0;
-    int64_t copied_bytes = UNKNOWN;
     bool is_root = false, is_async = false;
 
     xevent_open(event);
@@ -58,93 +65,112 @@ HOT void sample_event(struct xevent *event, bool is_op, bool takes_thunks, enum 
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         if (!stat.type)
             continue;
-        seen |= STAT_BIT(stat.type);
-        if (descriptive_stats & STAT_BIT(stat.type)) {
-            at = append_stat(at, stat.message);
-        } else if (kind == XPLANE_HOST && (stat.type == XSTAT_ROOT || stat.type == XSTAT_ASYNC)) {
-            *(stat.type == XSTAT_ROOT ? &is_root : &is_async) =
-                xvalue_integer(xstat_value(&stats, &stat), 0);
-        } else if (kind == XPLANE_TPU &&
-                   (stat.type == XSTAT_DEVICE_OFFSET_PS || stat.type == XSTAT_DEVICE_DURATION_PS)) {
-            *(stat.type == XSTAT_DEVICE_OFFSET_PS ? &device_start : &device_duration) =
-                xstat_value(&stats, &stat);
-        } else if (kind == XPLANE_GPU &&
-                   (stat.type == XSTAT_MEMCPY_DETAILS || stat.type == XSTAT_MEMSET_DETAILS)) {
+        uint64_t bit = XSTAT_BIT(stat.type);
+        if (descriptive_stats & bit) {
+            key_bytes += copy_stat(key + key_bytes, stat.message);
+        } else if (how.kind == XPLANE_HOST && stat.type == XSTAT_ROOT) {
+            is_root = xvalue_integer(xstat_value(&stats, &stat), 0);
+        } else if (how.kind == XPLANE_HOST && stat.type == XSTAT_ASYNC) {
+            is_async = xvalue_integer(xstat_value(&stats, &stat), 0);
+        } else if (how.kind == XPLANE_TPU && device_time_stats & bit) {
+            struct xvalue value = xstat_value(&stats, &stat);
+            if (!xvalue_is_integer(value))
+                continue;
+            if (stat.type == XSTAT_DEVICE_OFFSET_PS)
+                device_start_ps = (int64_t)value.bits;
+            else
+                device_duration_ps = (int64_t)value.bits;
+        } else if (how.kind == XPLANE_GPU && copy_stats & bit) {
             struct str details = xstat_value(&stats, &stat).text;
             copied_bytes = copy_bytes(details);
-            *at++ = (char)(stat.type == XSTAT_MEMSET_DETAILS
-                               ? COPY_MEMSET
-                               : copy_kind_of(event->metadata->name, details));
+            key[key_bytes++] = (char)(stat.type == XSTAT_MEMSET_DETAILS
+                                          ? COPY_MEMSET
+                                          : copy_kind_of(event->metadata->name, details));
         }
+        seen |= bit;
     }
-
     xevent_settle(event, stats.strayed);
-    sample->kind = event->is_aggregated ? SAMPLE_AGGREGATED
-                   : is_async           ? SAMPLE_ASYNC
-                                        : SAMPLE_NESTED;
-    if (kind == XPLANE_HOST) {
 
-        bool is_thunk = (seen & (STAT_BIT(XSTAT_HLO_OP) | STAT_BIT(XSTAT_CORRELATION_ID))) ==
-                        STAT_BIT(XSTAT_HLO_OP);
-        is_op |= is_thunk && takes_thunks;
-        if (!is_op && !is_root && !(seen & STAT_BIT(XSTAT_STEP_NUM)))
-            return;
-        sample->kind = is_op ? sample->kind : SAMPLE_MARKER;
+    enum sample_kind kind = event->is_aggregated ? SAMPLE_AGGREGATED
+                            : is_async           ? SAMPLE_ASYNC
+                                                 : SAMPLE_NESTED;
+    if (how.kind == XPLANE_HOST) {
+        bool is_thunk = (seen & (XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_CORRELATION_ID))) ==
+                        XSTAT_BIT(XSTAT_HLO_OP);
+        is_op |= is_thunk && how.takes_thunks;
+        if (!is_op && !is_root && !(seen & XSTAT_BIT(XSTAT_STEP_NUM)))
+            return 0;
+        kind = is_op ? kind : SAMPLE_MARKER;
     }
-    bool has_device_time = xvalue_is_integer(device_start) && xvalue_is_integer(device_duration);
-    sample->duration_ps =
-        GREATER(has_device_time ? (int64_t)device_duration.bits : event->duration_ps, 0);
-    if (kind == XPLANE_GPU && !sample->duration_ps)
-        return;
-    sample->time = window_at(has_device_time ? (int64_t)device_start.bits : xevent_start_ps(event),
-                             sample->duration_ps);
-    sample->copied_bytes = copied_bytes;
-    sample->message_offset = (uint32_t)(event->message.data - chunk->bytes.data);
+    bool has_device_time =
+        how.kind == XPLANE_TPU && (seen & device_time_stats) == device_time_stats;
+    int64_t duration_ps = GREATER(has_device_time ? device_duration_ps : event->duration_ps, 0);
+    if (how.kind == XPLANE_GPU && !duration_ps)
+        return 0;
+    if (how.needs_time)
+        sample->time =
+            has_device_time ? window_at(device_start_ps, duration_ps) : xevent_window(event);
+    size_t key_words = (key_bytes + 7) / 8;
+    sample->kind = kind;
+    sample->duration_ps = duration_ps;
+    if (how.kind == XPLANE_GPU)
+        sample->copied_bytes = copied_bytes;
+    sample->message_offset = (uint32_t)(event->message.data - event->chunk->bytes.data);
     sample->message_size = (uint32_t)event->message.size;
-    sample->key_words = (uint32_t)(at - key + 7) / 8;
-    memcpy(key, &position, sizeof position);
-    memset(at, 0, 8);
-    chunk->output.size += sizeof *sample + 8 * sample->key_words;
+    sample->key_words = (uint32_t)key_words;
+    memcpy(key, &event->position, sizeof event->position);
+    memset(key + key_bytes, 0, 8);
+    return sizeof *sample + 8 * key_words;
 }
 
-/* What it needs of the collector is copied, as `commit` keeps writing beside it. */
+/* `how` is constant at each call, so that each gets a loop of its own. */
+HOT int sample_events(const struct collector *collector, struct xchunk *chunk, struct sampling how)
+{
+    const bool *is_host_op = collector->is_host_op;
+    bool reads_all = how.takes_thunks || collector->looks_for_markers;
+    struct buffer output = chunk->output;
+    for (struct xevent event; xchunk_peek(chunk, &event);) {
+        bool is_op = how.kind != XPLANE_HOST || is_host_op[event.position];
+        if (!is_op && (!reads_all || is_implicit_root(event.metadata)))
+            continue;
+        size_t most_bytes = 2 * sizeof(struct sample) + event.message.size;
+        if (RARELY(output.room - output.size <= most_bytes)) {
+            chunk->output.size = output.size;
+            if (!buffer_grow(&chunk->output, most_bytes))
+                return -1;
+            output = chunk->output;
+        }
+        output.size +=
+            sample_event((struct sample *)(output.data + output.size), &event, is_op, how);
+    }
+    chunk->output.size = output.size;
+    return 0;
+}
+
 int samples_take(void *context, struct xchunk *chunk)
 {
     const struct collector *collector = context;
-    const struct xplane *plane = chunk->line->plane;
-    const bool *is_host_op = collector->is_host_op;
-    bool takes_thunks = collector->looks_for_thunks,
-         reads_all = takes_thunks || collector->looks_for_markers;
-    struct xevent event;
     if (chunk->line->kind != XLINE_WORK)
         return 0;
-    if (plane->kind == XPLANE_HOST) {
-        while (xchunk_peek(chunk, &event)) {
-            bool is_op = is_host_op[position_of(plane, event.metadata)];
-            bool is_implicit_root =
-                event.metadata->type && event.metadata->type != XEVENT_TRACE_CONTEXT;
-            if (is_op || (reads_all && !is_implicit_root))
-                sample_event(&event, is_op, takes_thunks, XPLANE_HOST);
-        }
-    } else if (plane->kind == XPLANE_GPU) {
-        while (xchunk_peek(chunk, &event))
-            sample_event(&event, true, false, XPLANE_GPU);
-    } else {
-        while (xchunk_peek(chunk, &event))
-            sample_event(&event, true, false, XPLANE_TPU);
-    }
-    return memory_check();
+    if (chunk->plane->kind == XPLANE_HOST)
+        return sample_events(collector, chunk,
+                             (struct sampling){XPLANE_HOST, true, collector->looks_for_thunks});
+    if (chunk->plane->kind == XPLANE_GPU)
+        return collector->times_ops
+                   ? sample_events(collector, chunk, (struct sampling){XPLANE_GPU, true, false})
+                   : sample_events(collector, chunk, (struct sampling){XPLANE_GPU, false, false});
+    return collector->times_ops
+               ? sample_events(collector, chunk, (struct sampling){XPLANE_TPU, true, false})
+               : sample_events(collector, chunk, (struct sampling){XPLANE_TPU, false, false});
 }
 
-static struct xevent event_of(const struct collector *collector, struct xchunk *chunk,
-                              const struct sample *sample)
+static struct xevent event_of(struct xchunk *chunk, const struct sample *sample)
 {
     uint32_t position;
     memcpy(&position, sample + 1, sizeof position);
-    return xevent_decode_any((struct xevent){
-        .chunk = chunk,
-        .metadata = &collector->plane->events.items[position],
-        .message = {chunk->bytes.data + sample->message_offset, sample->message_size}});
+    return xevent_decode_any(
+        chunk, position,
+        (struct str){chunk->bytes.data + sample->message_offset, sample->message_size});
 }
 
 static struct site *new_site(struct collector *collector, struct xchunk *chunk,
@@ -152,7 +178,7 @@ static struct site *new_site(struct collector *collector, struct xchunk *chunk,
 {
     size_t key_bytes = 8 * sample->key_words;
     struct site *site = arena_alloc(&collector->site_arena, 1, sizeof *site + key_bytes);
-    struct xevent event = event_of(collector, chunk, sample);
+    struct xevent event = event_of(chunk, sample);
     if (!site)
         return NULL;
     *site = (struct site){memcpy(site + 1, sample + 1, key_bytes), sample->key_words,
@@ -240,7 +266,7 @@ HOT int add_sample(struct collector *collector, struct xchunk *chunk, const stru
     if (!site || !site->op)
         return site ? 0 : -1;
     if (sample->kind == SAMPLE_AGGREGATED) {
-        struct xevent event = event_of(collector, chunk, sample);
+        struct xevent event = event_of(chunk, sample);
         count = add_aggregated(collector, &event, duration_ps, site);
     } else {
         site->count++;

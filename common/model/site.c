@@ -4,29 +4,43 @@
 #include "common/model/collector.h"
 #include "common/model/op_name.h"
 
+/* The first value of each stat, unless that is an empty text. */
+struct stat_values {
+    uint64_t seen;
+    struct xvalue values[XSTAT_CUSTOM];
+};
+
 struct sighting {
     struct collector *collector;
     const struct xevent *event;
-    struct xvalue own[XSTAT_CUSTOM], shared[XSTAT_CUSTOM]; /* the event's, and its metadata's */
+    const struct stat_values *own, *shared; /* the event's, and its metadata's */
     struct op op;
     struct site_costs costs;
-    bool is_stray;
+    bool is_stray, is_in_no_program;
 };
 
-static void gather(struct xstats stats, struct xvalue *values)
+static struct xvalue value_in(const struct stat_values *stats, enum xstat_type type)
 {
+    return stats->seen & XSTAT_BIT(type) ? stats->values[type] : (struct xvalue){0};
+}
+
+HOT void gather(struct xstats stats, struct stat_values *found)
+{
+    found->seen = 0;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         struct xvalue value = xstat_value(&stats, &stat);
-        if (stat.type && stat.type < XSTAT_CUSTOM &&
-            (!values[stat.type].kind ||
-             (values[stat.type].kind == XVALUE_TEXT && !values[stat.type].text.size)))
-            values[stat.type] = value;
+        if (!stat.type || stat.type >= XSTAT_CUSTOM)
+            continue;
+        struct xvalue held = value_in(found, stat.type);
+        if (!held.kind || (held.kind == XVALUE_TEXT && !held.text.size))
+            found->values[stat.type] = value;
+        found->seen |= XSTAT_BIT(stat.type);
     }
 }
 
 static struct xvalue value_of(const struct sighting *sighting, enum xstat_type type)
 {
-    return sighting->own[type].kind ? sighting->own[type] : sighting->shared[type];
+    return value_in(value_in(sighting->own, type).kind ? sighting->own : sighting->shared, type);
 }
 
 static struct str stat_text(const struct sighting *sighting, enum xstat_type type)
@@ -76,18 +90,8 @@ static void set_launch(struct sighting *sighting, struct str details)
     sighting->op.occupancy_pct = known->occupancy_pct;
 }
 
-static bool identify_on_gpu(struct sighting *sighting, struct site *site)
+static void find_kernel_origin(struct sighting *sighting, bool is_kernel, enum copy_kind copy)
 {
-    struct collector *collector = sighting->collector;
-    struct str name = sighting->event->metadata->name,
-               details = stat_text(sighting, XSTAT_KERNEL_DETAILS);
-    enum copy_kind copy = details.size ? COPY_NONE
-                          : value_of(sighting, XSTAT_MEMSET_DETAILS).kind
-                              ? COPY_MEMSET
-                              : copy_kind_of(name, stat_text(sighting, XSTAT_MEMCPY_DETAILS));
-    if (!is_chosen(collector->options.choice, details.size, copy))
-        return false;
-    set_field(sighting, OP_NAME, name);
     set_field(sighting, OP_HLO_OP, str_last_part(stat_text(sighting, XSTAT_HLO_OP), "::"));
 
     /* For XLA's kernels tf_op is only a placeholder, or the op that launched the whole program. */
@@ -102,17 +106,34 @@ static bool identify_on_gpu(struct sighting *sighting, struct site *site)
                                                                          : tf_op);
     if (copy || !is_compiled)
         set_field(sighting, OP_CATEGORY, copy ? str_from(copy_kind_name(copy)) : type);
-    sighting->is_stray = details.size && !is_compiled && is_placeholder && !str_contains(name, "(");
+    sighting->is_stray = is_kernel && !is_compiled && is_placeholder &&
+                         !str_contains(sighting->event->metadata->name, "(");
     sighting->costs.flops = cost_in(value_of(sighting, XSTAT_FLOPS));
     sighting->costs.bytes = sighting->costs.memory_bytes =
         cost_in(value_of(sighting, XSTAT_BYTES_ACCESSED));
-    site->is_copy = copy;
-    sighting->op.tensor_core = details.size ? tensor_core_use(name) : ANSWER_NO;
     if (sighting->op.tensor_core == ANSWER_YES ||
         tensor_core_suits_equation(stat_text(sighting, XSTAT_EQUATION)))
         sighting->op.tensor_core_eligible = ANSWER_YES;
+}
+
+static bool identify_on_gpu(struct sighting *sighting, struct site *site)
+{
+    struct collector *collector = sighting->collector;
+    struct str name = sighting->event->metadata->name,
+               details = stat_text(sighting, XSTAT_KERNEL_DETAILS);
+    enum copy_kind copy = details.size ? COPY_NONE
+                          : value_of(sighting, XSTAT_MEMSET_DETAILS).kind
+                              ? COPY_MEMSET
+                              : copy_kind_of(name, stat_text(sighting, XSTAT_MEMCPY_DETAILS));
+    if (!is_chosen(collector->options.choice, details.size, copy))
+        return false;
+    site->is_copy = copy;
+    sighting->op.tensor_core = details.size ? tensor_core_use(name) : ANSWER_NO;
     if (details.size)
         set_launch(sighting, details);
+    if (!collector->options.skips_origins)
+        find_kernel_origin(sighting, details.size, copy);
+    set_field(sighting, OP_NAME, name);
     return true;
 }
 
@@ -135,7 +156,8 @@ static int64_t main_memory_bytes(struct str breakdown)
 
 static int64_t tpu_cost(const struct sighting *sighting, enum xstat_type type, bool adds_own)
 {
-    int64_t shared = cost_in(sighting->shared[type]), own = cost_in(sighting->own[type]), sum;
+    int64_t shared = cost_in(value_in(sighting->shared, type)),
+            own = cost_in(value_in(sighting->own, type)), sum;
     if (shared == UNKNOWN || own == UNKNOWN || !adds_own)
         return shared == UNKNOWN ? own : shared;
     return __builtin_add_overflow(shared, own, &sum) ? UNKNOWN : sum;
@@ -146,7 +168,7 @@ static void identify_on_tpu(struct sighting *sighting)
     struct str category = stat_text(sighting, XSTAT_HLO_CATEGORY);
     struct xvalue breakdown = value_of(sighting, XSTAT_MEMORY_ACCESS_BREAKDOWN);
     struct site_costs *costs = &sighting->costs;
-    set_field(sighting, OP_NAME, sighting->event->metadata->display_name);
+    set_field(sighting, OP_NAME, xevent_display_name(sighting->event->metadata));
     sighting->op.fields[OP_HLO_OP] = sighting->op.fields[OP_NAME];
     set_field(sighting, OP_CATEGORY, category);
     set_field(sighting, OP_SOURCE, stat_text(sighting, XSTAT_SOURCE));
@@ -168,9 +190,11 @@ static void identify_on_tpu(struct sighting *sighting)
 
 static bool identify_on_host(struct sighting *sighting)
 {
-    struct str name = sighting->event->metadata->name, hlo_op = sighting->own[XSTAT_HLO_OP].text;
+    struct str name = sighting->event->metadata->name,
+               hlo_op = value_in(sighting->own, XSTAT_HLO_OP).text;
     /* A GPU launch carries its kernel's hlo_op, and the end of a thunk may repeat its start's. */
-    if (hlo_op.size && !sighting->own[XSTAT_CORRELATION_ID].kind && !str_starts(name, "end: ")) {
+    if (hlo_op.size && !value_in(sighting->own, XSTAT_CORRELATION_ID).kind &&
+        !str_starts(name, "end: ")) {
         set_field(sighting, OP_NAME, name);
         set_field(sighting, OP_HLO_OP, str_last_part(hlo_op, "::"));
         return true;
@@ -179,7 +203,7 @@ static bool identify_on_host(struct sighting *sighting)
         return false;
     set_field(sighting, OP_CATEGORY, set_op_name(sighting, name));
     sighting->op.fields[OP_NAME] = sighting->op.fields[OP_OP_NAME];
-    sighting->own[XSTAT_HLO_MODULE] = sighting->own[XSTAT_PROGRAM_ID] = (struct xvalue){0};
+    sighting->is_in_no_program = true;
     return true;
 }
 
@@ -188,10 +212,11 @@ static int place(struct sighting *sighting, struct site *site)
 {
     struct collector *collector = sighting->collector;
     struct xvalue id = value_of(sighting, XSTAT_PROGRAM_ID),
-                  ordinal = sighting->own[XSTAT_DEVICE_ORDINAL];
+                  ordinal = value_in(sighting->own, XSTAT_DEVICE_ORDINAL);
     struct str module = stat_text(sighting, XSTAT_HLO_MODULE);
     bool has_id = xvalue_is_integer(id) || str_to_u64(id.text, &id.bits);
-    if (collector->options.skips_hlo || (!has_id && !module.size && !sighting->is_stray)) {
+    if (collector->options.skips_origins || sighting->is_in_no_program ||
+        (!has_id && !module.size && !sighting->is_stray)) {
         site->table = &collector->profile->ops;
         site->op = op_table_put(site->table, &sighting->op);
         return site->op ? 0 : -1;
@@ -212,16 +237,21 @@ static int place(struct sighting *sighting, struct site *site)
 int site_identify(struct collector *collector, const struct xevent *event, struct site *site)
 {
     const struct xplane *plane = collector->plane;
+    struct stat_values own, shared;
     struct sighting sighting = {
         .collector = collector,
         .event = event,
+        .own = &own,
+        .shared = &shared,
         .op = {.fields = {[OP_HOST] = collector->host, [OP_DEVICE] = collector->device->name},
                .tensor_core = ANSWER_UNKNOWN,
                .tensor_core_eligible = ANSWER_NO},
         .costs = {0, UNKNOWN, UNKNOWN, UNKNOWN},
     };
-    gather(xevent_stats(event), sighting.own);
-    gather(xmetadata_stats(plane, event->metadata), sighting.shared);
+    if (plane->kind == XPLANE_GPU)
+        dict_expect(&collector->profile->names, event->metadata->name);
+    gather(xevent_stats(event), &own);
+    gather(xmetadata_stats(plane, event->metadata), &shared);
     if (plane->kind == XPLANE_GPU ? !identify_on_gpu(&sighting, site)
                                   : plane->kind == XPLANE_HOST && !identify_on_host(&sighting))
         return 0;

@@ -1,73 +1,58 @@
 #include "common/model/tensor_core.h"
 
-static const char *const xprof_parts[] = {
-    "16816",
-    "c1688",
-    "conv1x1",
-    "conv2d_c1_k1",
-    "dgrad_1x1_stride_2x2",
-    "direct_group",
-    "first_layer_wgrad_kernel",
-    "h1688",
-    "h884",
-    "hmma",
-    "i16832",
-    "i8816",
-    "s884",
-    "s1688",
-    "xmma_gemm",
-    "xmma_implicit_gemm",
-    "xmma_sparse_conv",
-    "xmma_sparse_gemm",
-    "xmma_warp_specialized_implicit_gemm",
-    NULL,
-};
+#include <pthread.h>
 
-static const char *const newer_parts[] = {
-    /* cuBLAS, CUTLASS and cuDNN */
-    "nvjet",
-    "tensorop",
-    "TensorOp",
-    "gmma",
-    "GMMA",
-    "wmma",
-    "umma_",
-    "UMMA",
-    "_imma",
-    "d884",
-    "tensor16x8",
-    "tensor8x8",
-    "xmma_fprop",
-    "xmma_dgrad",
-    "xmma_wgrad",
+/* What a part of a kernel's name tells. Of several, the last in this list prevails. */
+enum sign { SIGN_NONE, SIGN_OPAQUE, SIGN_MATRIX, SIGN_PLAIN, SIGN_COUNT };
+
+static const char *const parts_of_sign[SIGN_COUNT] = {
+    [SIGN_NONE] = "",
+    /* Generated or hand-written kernels, whose names tell nothing. */
+    [SIGN_OPAQUE] = "triton mosaic pallas cutlass",
+    [SIGN_MATRIX] =
+        /* those that XProf knows */
+    "16816 c1688 conv1x1 conv2d_c1_k1 dgrad_1x1_stride_2x2 direct_group "
+    "first_layer_wgrad_kernel h1688 h884 hmma i16832 i8816 s884 s1688 xmma_gemm "
+    "xmma_implicit_gemm xmma_sparse_conv xmma_sparse_gemm xmma_warp_specialized_implicit_gemm "
+    /* newer cuBLAS, CUTLASS and cuDNN */
+    "nvjet tensorop TensorOp gmma GMMA wmma umma_ UMMA _imma d884 tensor16x8 tensor8x8 "
+    "xmma_fprop xmma_dgrad xmma_wgrad "
     /* XLA's Triton products */
-    "gemm_fusion",
-    "triton_gemm",
+    "gemm_fusion triton_gemm "
     /* attention */
-    "flash_fwd",
-    "flash_bwd",
-    "flash_fprop",
-    "flash_bprop",
-    "flash_attn",
-    "flash_attention",
-    "FlashAttn",
-    "fmha",
-    "Fmha",
-    "_sdpa_",
+    "flash_fwd flash_bwd flash_fprop flash_bprop flash_attn flash_attention FlashAttn fmha Fmha "
+    "_sdpa_ "
     /* AMD */
-    "mfma",
-    "xdl",
-    "Xdl",
-    "_gtcx",
-    NULL,
+    "mfma xdl Xdl _gtcx",
+    /* Libraries keep a family's name for its members that use the plain arithmetic units. */
+    [SIGN_PLAIN] = "_ffma _simt_ _dot_do_o _convert_dq splitkv_combine",
 };
 
-/* Libraries keep a family's name for its members that use the plain arithmetic units. */
-static const char *const plain_parts[] = {"_ffma",       "_simt_",          "_dot_do_o",
-                                          "_convert_dq", "splitkv_combine", NULL};
+/* Names can be many and long, so they are read once, with the parts chained by their first three
+ * bytes. Part 0 ends a chain. */
+enum { CHAIN_COUNT = 4096 };
+static uint8_t chains[CHAIN_COUNT];
+static struct part {
+    struct str text;
+    uint8_t sign, next;
+} parts[UINT8_MAX + 1];
 
-/* Generated or hand-written kernels, whose names tell nothing. */
-static const char *const opaque_parts[] = {"triton", "mosaic", "pallas", "cutlass", NULL};
+static uint8_t *chain_of(const char *three_bytes)
+{
+    const uint8_t *at = (const uint8_t *)three_bytes;
+    return &chains[(at[0] * 1031U + at[1] * 67U + at[2]) % CHAIN_COUNT];
+}
+
+static void chain_parts(void)
+{
+    uint8_t count = 0;
+    for (enum sign sign = SIGN_OPAQUE; sign < SIGN_COUNT; sign++) {
+        for (struct str rest = str_from(parts_of_sign[sign]), text; str_split(&rest, ' ', &text);) {
+            parts[++count] = (struct part){text, sign, *chain_of(text.data)};
+            *chain_of(text.data) = count;
+        }
+    }
+}
 
 /* Tensile names the matrix instruction's shape, as in "_MI16x16x16x1". */
 static bool has_matrix_instruction(struct str name)
@@ -78,39 +63,19 @@ static bool has_matrix_instruction(struct str name)
     return false;
 }
 
-enum { FILTER_BITS = 4096 };
-
-static unsigned filter_bit(const char *three_bytes)
-{
-    return ((uint8_t)three_bytes[0] * 1031U + (uint8_t)three_bytes[1] * 67U +
-            (uint8_t)three_bytes[2]) %
-           FILTER_BITS;
-}
-
-/* Names can be many and long. A filter on each part's first three bytes spares most searches. */
-static bool contains_any(struct str name, const uint64_t *filter, const char *const *parts)
-{
-    for (; *parts; parts++)
-        if (filter[filter_bit(*parts) / 64] >> filter_bit(*parts) % 64 & 1 &&
-            str_contains(name, *parts))
-            return true;
-    return false;
-}
-
 enum answer tensor_core_use(struct str kernel_name)
 {
-    uint64_t filter[FILTER_BITS / 64] = {0};
-    for (size_t i = 0; i + 3 <= kernel_name.size; i++) {
-        unsigned bit = filter_bit(kernel_name.data + i);
-        filter[bit / 64] |= 1ULL << bit % 64;
-    }
-    if (contains_any(kernel_name, filter, plain_parts))
-        return ANSWER_NO;
-    if (contains_any(kernel_name, filter, xprof_parts) ||
-        contains_any(kernel_name, filter, newer_parts) ||
-        (str_contains(kernel_name, "Cijk_") && has_matrix_instruction(kernel_name)))
-        return ANSWER_YES;
-    return contains_any(kernel_name, filter, opaque_parts) ? ANSWER_UNKNOWN : ANSWER_NO;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    enum sign sign = SIGN_NONE;
+    pthread_once(&once, chain_parts);
+    for (struct str rest = kernel_name; rest.size >= 3; rest.data++, rest.size--)
+        for (uint8_t i = *chain_of(rest.data); i; i = parts[i].next)
+            if (str_equal(str_head(rest, parts[i].text.size), parts[i].text))
+                sign = GREATER(sign, parts[i].sign);
+    if (sign < SIGN_MATRIX && has_matrix_instruction(kernel_name) &&
+        str_contains(kernel_name, "Cijk_"))
+        sign = SIGN_MATRIX;
+    return sign == SIGN_MATRIX ? ANSWER_YES : sign == SIGN_OPAQUE ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
 bool tensor_core_suits_type(struct str type)

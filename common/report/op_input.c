@@ -212,7 +212,7 @@ static int settle_totals(struct op_input *input)
     if (input->saved_columns && op_totals_add(totals, &saved))
         return -1;
     input->left_out_ps = totals->capture_ps;
-    DICT_EACH (struct op, op, &input->profile.ops.ops)
+    DICT_EACH (struct op, op, &input->profile.ops)
         if (add_all(&totals->capture_ps, op->self_ps))
             return -1;
     return 0;
@@ -258,6 +258,8 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
     collector_init(&input->collector, &input->profile, &input->options);
     if ((is_baseline ? cli_read_baseline : cli_read)(cli, &reading))
         return -1;
+    collector_free(&input->collector);
+
     static const unsigned wanted_places[] = {
         [OPS_DEVICE] = PLACE_DEVICE, [OPS_HOST] = PLACE_HOST, [OPS_COPIES] = PLACE_COPIES};
     unsigned wanted = wanted_places[input->options.choice];
@@ -349,7 +351,7 @@ static int write_fused(const struct op_profile *profile, struct cli *cli)
 int op_input_write_state(struct op_input *input, struct cli *cli)
 {
     struct op_profile *profile = &input->profile;
-    struct report ops = {.row_count = profile->ops.ops.values.count, &profile->ops, fill_state};
+    struct report ops = {.row_count = profile->ops.values.count, &profile->ops, fill_state};
     struct report totals = {.row_count = 1, input, fill_totals};
     bool is_tree = is_for_tree(input);
     if (!cli_keeps_state(cli))

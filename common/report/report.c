@@ -7,24 +7,30 @@ enum { BATCH_ROWS = 512 };
 
 struct batch {
     size_t first;
-    struct buffer text;
+    struct buffer text; /* when sorting: struct ranked */
     struct arena scratch;
+    struct arena key_texts; /* of all batches that had this slot */
+};
+
+/* A row and what it is sorted by. */
+struct ranked {
+    struct cell key;
+    size_t row;
 };
 
 struct writing {
     struct cli *cli;
     const struct view *view;
     const struct report *report;
-    size_t *order; /* NULL if the rows keep theirs */
-    size_t count, next;
-    struct cell *keys;
-    struct arena key_texts;
+    struct buffer order; /* of struct ranked; empty if the rows keep theirs */
+    size_t count, next, end;
     struct batch batches[PIPELINE_MAX_SLOTS];
 };
 
 static size_t row_at(const struct writing *writing, size_t position)
 {
-    return writing->order ? writing->order[position] : position;
+    return writing->order.size ? ((const struct ranked *)writing->order.data)[position].row
+                               : position;
 }
 
 static void fill(const struct writing *writing, size_t row, struct cell *cells,
@@ -51,53 +57,81 @@ static int compare_rows(const void *first, const void *second, void *context)
 {
     const struct writing *writing = context;
     const struct report *report = writing->report;
-    size_t a = *(const size_t *)first, b = *(const size_t *)second;
-    int order =
-        writing->keys ? view_compare(writing->view, &writing->keys[a], &writing->keys[b]) : 0;
+    const struct ranked *a = first, *b = second;
+    int order = view_compare(writing->view, &a->key, &b->key);
     if (!order && report->compare)
-        order = report->compare(report->context, a, b);
-    return order ? order : COMPARE(a, b);
-}
-
-static int gather_keys(struct writing *writing)
-{
-    const struct report *report = writing->report;
-    struct cell cells[TABLE_MAX_COLUMNS];
-    int column = writing->view->sort_column;
-    writing->keys = memory_resize(NULL, report->row_count, sizeof *writing->keys);
-    for (size_t row = 0; writing->keys && row < report->row_count; row++) {
-        if (column >= 0)
-            fill(writing, row, cells, &writing->batches->scratch);
-        struct cell *key = &writing->keys[row];
-        *key = column >= 0 ? cells[column] : cell_integer(report->weight(report->context, row));
-        if (key->kind == CELL_TEXT)
-            key->text = arena_copy(&writing->key_texts, key->text);
-    }
-    return memory_check();
-}
-
-static int sort_rows(struct writing *writing)
-{
-    const struct report *report = writing->report;
-    bool has_keys = writing->view->sort_column >= 0 || report->weight;
-    if (!has_keys && !report->compare)
-        return 0;
-    writing->order = memory_resize(NULL, report->row_count, sizeof *writing->order);
-    if (!writing->order || (has_keys && gather_keys(writing)))
-        return -1;
-    for (size_t row = 0; row < report->row_count; row++)
-        writing->order[row] = row;
-    array_select(writing->order, report->row_count, sizeof *writing->order, writing->count,
-                 compare_rows, writing);
-    return 0;
+        order = report->compare(report->context, a->row, b->row);
+    return order ? order : COMPARE(a->row, b->row);
 }
 
 static int start_batch(void *context, size_t slot)
 {
     struct writing *writing = context;
     writing->batches[slot].first = writing->next;
+    writing->batches[slot].text.size = 0;
     writing->next += BATCH_ROWS;
-    return writing->batches[slot].first < writing->count;
+    return writing->batches[slot].first < writing->end;
+}
+
+static int run_batches(struct writing *writing, size_t row_count, int (*work)(void *, size_t),
+                       int (*finish)(void *, size_t))
+{
+    writing->next = 0;
+    writing->end = row_count;
+    return pipeline_run(&(struct pipeline){start_batch, work, finish}, writing,
+                        writing->cli->threads);
+}
+
+static struct cell key_of(const struct writing *writing, size_t row, struct batch *batch)
+{
+    const struct report *report = writing->report;
+    struct cell cells[TABLE_MAX_COLUMNS];
+    if (writing->view->sort_column < 0)
+        return report->weight ? cell_integer(report->weight(report->context, row))
+                              : (struct cell){0};
+    fill(writing, row, cells, &batch->scratch);
+    struct cell key = cells[writing->view->sort_column];
+    return key.kind == CELL_TEXT ? cell_text(arena_copy(&batch->key_texts, key.text)) : key;
+}
+
+/* Leaves the rows that will be written, in order. */
+static void keep_first(struct writing *writing, struct buffer *ranked)
+{
+    size_t count = ranked->size / sizeof(struct ranked);
+    array_select(ranked->data, count, sizeof(struct ranked), LESSER(writing->count, count),
+                 compare_rows, writing);
+    ranked->size = LESSER(writing->count, count) * sizeof(struct ranked);
+}
+
+static int rank_batch(void *context, size_t slot)
+{
+    struct writing *writing = context;
+    struct batch *batch = &writing->batches[slot];
+    for (size_t row = batch->first; row < LESSER(batch->first + BATCH_ROWS, writing->end); row++) {
+        struct ranked ranked = {key_of(writing, row, batch), row};
+        buffer_add(&batch->text, STR_OF(ranked));
+    }
+    if (writing->count < BATCH_ROWS / 2)
+        keep_first(writing, &batch->text);
+    return 0;
+}
+
+static int add_ranked(void *context, size_t slot)
+{
+    struct writing *writing = context;
+    buffer_add(&writing->order, buffer_view(&writing->batches[slot].text));
+    return memory_check();
+}
+
+static int sort_rows(struct writing *writing)
+{
+    const struct report *report = writing->report;
+    if (writing->view->sort_column < 0 && !report->weight && !report->compare)
+        return 0;
+    if (run_batches(writing, report->row_count, rank_batch, add_ranked))
+        return -1;
+    keep_first(writing, &writing->order);
+    return 0;
 }
 
 static int print_batch(void *context, size_t slot)
@@ -105,7 +139,6 @@ static int print_batch(void *context, size_t slot)
     struct writing *writing = context;
     struct batch *batch = &writing->batches[slot];
     struct cell cells[TABLE_MAX_COLUMNS];
-    batch->text.size = 0;
     for (size_t i = batch->first; i < LESSER(batch->first + BATCH_ROWS, writing->count); i++) {
         fill(writing, row_at(writing, i), cells, &batch->scratch);
         rows_print(&batch->text, writing->view, cells);
@@ -121,10 +154,10 @@ static int write_batch(void *context, size_t slot)
 
 static int write_rows(struct writing *writing)
 {
-    static const struct pipeline pipeline = {start_batch, print_batch, write_batch};
+
     if (!writing->cli->no_header || writing->view->format == FORMAT_PB)
         rows_print_header(&writing->cli->out.pending, writing->view);
-    return pipeline_run(&pipeline, writing, writing->cli->threads);
+    return run_batches(writing, writing->count, print_batch, write_batch);
 }
 
 static size_t depth_of(const struct report *report, size_t row)
@@ -211,12 +244,11 @@ static int write_view(struct cli *cli, const struct view *view, const struct rep
     int result = is_flat ? sort_rows(&writing) : 0;
     if (!result)
         result = view->format == FORMAT_TABLE ? write_screen(&writing) : write_rows(&writing);
-    free(writing.order);
-    free(writing.keys);
-    arena_free(&writing.key_texts);
+    buffer_free(&writing.order);
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++) {
         buffer_free(&writing.batches[i].text);
         arena_free(&writing.batches[i].scratch);
+        arena_free(&writing.batches[i].key_texts);
     }
     return result;
 }

@@ -12,10 +12,11 @@ struct report {
      * called from many threads, and more than once for a row. */
     void (*fill)(void *context, size_t row, struct cell *cells, struct arena *scratch);
 
-    /* Optional: the value by which rows are ordered, highest first, unless --sort is given. */
+    /* Optional, and from many threads too: the value by which rows are ordered, highest first,
+     * unless --sort is given. */
     int128 (*weight)(void *context, size_t row);
 
-    /* Optional: orders rows that tie. They otherwise keep their order. */
+    /* Likewise: orders rows that tie. They otherwise keep their order. */
     int (*compare)(void *context, size_t a, size_t b);
 
     /* Set if the rows are a tree, parents first, which the program has sorted and cut itself. */

@@ -46,7 +46,7 @@ static void expect_stats(struct buffer *out, const XspaceTools__XPlane *plane,
         const XspaceTools__XStatMetadata *metadata = expected_stat(plane, stat->metadata_id);
         enum xvalue_kind kind = kinds[stat->value_case];
         say(out, str_of_bytes(metadata->name), str_is(str_of_bytes(metadata->name), "mine"));
-        say(out, str_of_bytes(metadata->description), kind);
+        say(out, STR(""), kind);
         if (stat->value_case == XSPACE_TOOLS__XSTAT__VALUE_REF_VALUE)
             say(out, str_of_bytes(expected_stat(plane, (int64_t)stat->ref_value)->name), 0);
         else
@@ -103,7 +103,7 @@ static void see_stats(struct buffer *out, struct xstats stats)
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         struct xvalue value = xstat_value(&stats, &stat);
         say(out, stat.metadata->name, stat.type == STAT_MINE);
-        say(out, stat.metadata->description, value.kind);
+        say(out, STR(""), value.kind);
         say(out, value.text, value.bits);
     }
 }
@@ -124,13 +124,13 @@ static int see_line(void *out, const struct xline *line)
 
 static int see_events(void *context, struct xchunk *chunk)
 {
-    const struct xplane *plane = chunk->line->plane;
+    const struct xplane *plane = chunk->plane;
     struct buffer *out = &chunk->output;
     (void)context;
     for (struct xevent event; xchunk_next(chunk, &event);) {
         struct xchildren children = {.fields = wire_over(event.metadata->message)};
         say(out, event.metadata->name, (uint64_t)xevent_start_ps(&event));
-        say(out, event.metadata->display_name, (uint64_t)event.duration_ps);
+        say(out, xevent_display_name(event.metadata), (uint64_t)event.duration_ps);
         say(out, xevent_metadata_payload(event.metadata), (uint64_t)event.occurrences);
         say(out, STR(""),
             event.metadata->type == EVENT_MINE && xplane_event_of_type(plane, EVENT_MINE));
