@@ -40,10 +40,11 @@ static bool starts_with_any(struct str name, const char *const *prefixes)
 /* "send" is the start of "send.3" and "send-done", but not of "sender" or "send_fusion". */
 static bool starts_with_word(struct str name, const char *const *words)
 {
-    for (; *words; words++) {
+    for (; *words && name.size; words++) {
+        if (name.data[0] != **words || !str_starts(name, *words))
+            continue;
         struct str rest = str_after(name, strlen(*words));
-        if (name.size && name.data[0] == **words && str_starts(name, *words) &&
-            (!rest.size || !(is_letter(rest.data[0]) || rest.data[0] == '_')))
+        if (!rest.size || !(is_letter(rest.data[0]) || rest.data[0] == '_'))
             return true;
     }
     return false;

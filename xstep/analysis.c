@@ -11,7 +11,8 @@ static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct analysis *analysis = context;
     size_t number = analysis->capture_count++;
-    analysis->trace.sorts_threads = dict_find(&analysis->spoiled_captures, STR_OF(number));
+    analysis->trace.is_careful = dict_find(&analysis->spoiled_captures, STR_OF(number));
+    analysis->trace.spans.threads = analysis->cli->threads;
     analysis->saw_filtered |= capture->filtered;
     return trace_begin(&analysis->trace, capture);
 }
@@ -97,18 +98,16 @@ static void tally(struct analysis *analysis, const struct steps *steps)
     analysis->most_steps = GREATER(analysis->most_steps, steps->all.count);
 }
 
-static int find_and_sweep(struct analysis *analysis)
+static int use_steps(struct analysis *analysis, struct steps *steps)
 {
     struct trace *trace = &analysis->trace;
-    struct steps steps = {0};
-    bool broken = steps_find(&steps, trace, analysis->keeps_host_steps) ||
-                  sweep_run(trace, &steps, &analysis->results) ||
-                  (trace->keeps_owners && selection_note(&analysis->selection, trace, &steps));
-    if (!broken && (!analysis->is_again || trace->sorts_threads))
-        remark_on(analysis, &steps);
-    tally(analysis, &steps);
-    ARRAY_FREE(&steps.all);
-    return broken ? -1 : 0;
+    if (sweep_run(trace, steps, &analysis->results) ||
+        (trace->keeps_owners && selection_note(&analysis->selection, trace, steps)))
+        return -1;
+    if (!analysis->is_again || trace->is_careful)
+        remark_on(analysis, steps);
+    tally(analysis, steps);
+    return 0;
 }
 
 static int put_off(struct analysis *analysis)
@@ -121,9 +120,12 @@ static int end_capture(void *context, const struct xcapture *capture)
 {
     struct analysis *analysis = context;
     struct trace *trace = &analysis->trace;
+    struct steps steps = {0};
     (void)capture;
-    bool broken =
-        trace_end(trace) || (trace->is_spoiled ? put_off(analysis) : find_and_sweep(analysis));
+    bool broken = trace_end(trace) ||
+                  (!trace->is_spoiled && steps_find(&steps, trace, analysis->keeps_host_steps)) ||
+                  (trace->is_spoiled ? put_off(analysis) : use_steps(analysis, &steps));
+    ARRAY_FREE(&steps.all);
     trace_clear(trace);
     return broken ? -1 : 0;
 }

@@ -17,7 +17,7 @@ struct analysis {
     bool saw_filtered, saw_dropped;
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
-    struct dict spoiled_captures; /* their numbers; a second reading sorts their threads */
+    struct dict spoiled_captures; /* their numbers; a second reading is careful with them */
     bool is_again;
 };
 

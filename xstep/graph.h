@@ -30,7 +30,7 @@ static inline link_key link_key_of(uint64_t type, uint64_t id)
     return key + !key;
 }
 
-/* There is a key for each launch, so they get a table of their own: a dict takes 5 times this. */
+/* There can be a key for each task of a thread pool. Holding it in the slot spares a cache miss. */
 struct key_slot {
     link_key key;
     node_id node;

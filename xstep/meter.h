@@ -11,8 +11,8 @@ struct meter {
 };
 
 /* Moves on to a later time, adding what has passed to totals_ps[total_of[level]]. */
-static inline void meter_advance(struct meter *meter, int64_t to_ps, const uint8_t *total_of,
-                                 int64_t *totals_ps)
+HOT void meter_advance(struct meter *meter, int64_t to_ps, const uint8_t *total_of,
+                       int64_t *totals_ps)
 {
     while (meter->active && meter->now_ps < to_ps) {
         unsigned level = 31 - (unsigned)__builtin_clz(meter->active);

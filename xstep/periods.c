@@ -171,7 +171,7 @@ static void settle_period(struct periods *periods)
     }
 }
 
-static void advance_device(struct device_meter *device, int64_t to_ps)
+HOT void advance_device(struct device_meter *device, int64_t to_ps)
 {
     meter_advance(&device->doing, to_ps, total_of_doing, device->totals_ps);
     meter_advance(&device->talking, to_ps, total_of_talk, device->totals_ps);

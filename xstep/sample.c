@@ -149,8 +149,9 @@ static const uint64_t flag_stats =
 static const uint64_t unused_stats =
     XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_NAME);
 
-HOT void gather(const struct xevent *event, struct facts *facts)
+HOT void gather(struct xevent *event, struct facts *facts)
 {
+    xevent_open(event);
     struct xstats stats = xevent_stats(event);
     uint64_t seen = XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
@@ -166,6 +167,7 @@ HOT void gather(const struct xevent *event, struct facts *facts)
             continue;
         seen |= XSTAT_BIT(stat.type);
     }
+    xevent_settle(event, stats.strayed);
     facts->seen = seen & ~(XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats);
 }
 
@@ -197,10 +199,11 @@ HOT link_key consumed_key(const struct sampler *sampler, const struct facts *fac
                        number(facts, STAT_CONSUMER_PROCESS, sampler->process));
 }
 
-HOT link_key kernel_key(const struct facts *facts)
+HOT void note_correlation(struct sample *sample, const struct facts *facts)
 {
-    uint64_t id = number(facts, XSTAT_CORRELATION_ID, NO_ID);
-    return (int64_t)id < 0 ? 0 : link_key_of(LINK_KERNEL, id);
+    int64_t id = (int64_t)number(facts, XSTAT_CORRELATION_ID, NO_ID);
+    sample->has_correlation = id >= 0;
+    sample->correlation_id = (uint64_t)GREATER(id, 0);
 }
 
 /* A TPU keeps only the low 27 bits of a run's id. */
@@ -251,7 +254,8 @@ static void link_by_role(const struct sampler *sampler, struct sample *sample,
         consumes = iteration_key(sample->value, sample->iteration);
         break;
     case ROLE_TPU_ENQUEUE:
-        sample->launches = tpu_run_key(facts, number(facts, XSTAT_DEVICE_ORDINAL, 0));
+        sample->enqueues = tpu_run_key(facts, number(facts, XSTAT_DEVICE_ORDINAL, 0));
+        sample->has_correlation = false;
         break;
     case ROLE_TPU_COMPLETE:
         consumes = tpu_run_key(facts, number(facts, XSTAT_DEVICE_ORDINAL, 0));
@@ -288,7 +292,7 @@ HOT void sample_host(const struct sampler *sampler, struct sample *sample,
         return;
     sample->is_async = number(facts, XSTAT_ASYNC, 0);
     sample->iteration = number(facts, STAT_ITERATION, 0);
-    sample->launches = kernel_key(facts);
+    note_correlation(sample, facts);
     sample->consumes = consumed_key(sampler, facts);
     sample->produces = context_key(number(facts, STAT_PRODUCER_TYPE, 0),
                                    number(facts, STAT_PRODUCER, NO_ID), sampler->process);
@@ -321,7 +325,7 @@ HOT void sample_host(const struct sampler *sampler, struct sample *sample,
 HOT void sample_gpu(const struct xevent *event, struct sample *sample, const struct facts *facts)
 {
     struct str hlo_op = text(facts, XSTAT_HLO_OP);
-    sample->consumes = kernel_key(facts);
+    note_correlation(sample, facts);
     if (has(facts, XSTAT_MEMSET_DETAILS))
         sample->activity = ACTIVITY_ON_DEVICE;
     else if (has(facts, XSTAT_MEMCPY_DETAILS))
@@ -334,6 +338,7 @@ HOT void sample_gpu(const struct xevent *event, struct sample *sample, const str
     if (sample->group == NO_ID &&
         facts->seen & (XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_HLO_MODULE))) {
         note_program(sample, facts);
+
         sample->op_hash ^= (uint32_t)(hash_bytes(hlo_op) >> 32);
     }
 }
@@ -359,27 +364,28 @@ HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
 HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xplane_kind kind)
 {
     struct facts facts = {0};
-    for (struct xevent event; xchunk_next(chunk, &event);) {
+    for (struct xevent event; xchunk_peek(chunk, &event);) {
         struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
+        struct meaning meaning = sampler->meanings[event.position];
         if (!sample)
             return -1;
+        gather(&event, &facts);
         if (event.is_aggregated)
             continue;
-        uint32_t position = event.position;
-        gather(&event, &facts);
         uint64_t group = number(&facts, XSTAT_GROUP_ID, NO_ID);
         sample->time = xevent_window(&event);
-        sample->produces = sample->launches = sample->consumes = sample->iteration = 0;
+        sample->produces = sample->enqueues = sample->consumes = sample->iteration = 0;
         sample->value = NO_ID;
         sample->group = (int64_t)group < 0 ? NO_ID : group;
-        sample->position = position;
+        sample->position = event.position;
         sample->number = (uint32_t)(chunk->event_count - 1);
         sample->offset = (uint32_t)(event.message.data - chunk->bytes.data);
         sample->size = (uint32_t)event.message.size;
-        sample->activity = sampler->meanings[position].activity;
-        sample->role = sampler->meanings[position].role;
-        sample->op_hash = sampler->meanings[position].name_hash;
-        sample->is_async = sample->has_device_time = sample->is_implicit = false;
+        sample->op_hash = meaning.name_hash;
+        sample->activity = meaning.activity;
+        sample->role = meaning.role;
+        sample->is_async = sample->has_device_time = sample->is_implicit = sample->has_correlation =
+            false;
         if (kind == XPLANE_HOST)
             sample_host(sampler, sample, &facts);
         else if (kind == XPLANE_GPU)

@@ -38,13 +38,17 @@ enum role {
 
 /* Types of links. The first two are the profiler's own; the others are out of their way. */
 enum { LINK_EXECUTOR = 2, LINK_TPU = 12 };
-enum { LINK_KERNEL = -8, LINK_ITERATION, LINK_TPU_RUN, LINK_QUEUE, LINK_RUN, LINK_GROUP };
+enum { LINK_ITERATION = -8, LINK_TPU_RUN, LINK_QUEUE, LINK_RUN, LINK_GROUP };
 
 struct sample {
     struct window time;
     union {
         struct {
-            link_key produces, launches; /* a launch replaces earlier ones with its key */
+            link_key produces;
+            union {
+                uint64_t correlation_id; /* of a launch and its kernels, if `has_correlation` */
+                link_key enqueues;       /* a TPU's run; it replaces earlier ones with its key */
+            };
         };
         struct window device_time; /* on a TPU: by the device's clock, if `has_device_time` */
     };
@@ -60,7 +64,7 @@ struct sample {
     uint32_t offset, size; /* of its message in the chunk */
     uint32_t op_hash;      /* tells a program's ops apart */
     uint8_t activity, role;
-    bool is_async : 1, has_device_time : 1;
+    bool is_async : 1, has_device_time : 1, has_correlation : 1;
     bool is_implicit : 1; /* a marker that is an event of the runtime, not of the user */
 };
 

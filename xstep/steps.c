@@ -341,6 +341,9 @@ int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps)
     ARRAY_SORT(&trace->calls, compare_roots);
     for (size_t i = 0; i < COUNT_OF(ways) && !steps->all.count; i++) {
         steps->found_by = ways[i].found_by;
+        trace->is_spoiled = steps->found_by == FOUND_BY_PROGRAM && trace->lacks_pieces;
+        if (trace->is_spoiled)
+            return 0;
         if (steps->found_by == FOUND_BY_STEPS_LINE) /* only the ways from here on look them up */
             ARRAY_SORT(&trace->dataset_calls, compare_ids);
         if (ways[i].find(steps, trace) || memory_check())

@@ -34,6 +34,7 @@ struct steps {
     size_t dropped; /* marked steps that had no work, or none on a device */
 };
 
+/* May find instead that the trace is spoiled. */
 MUST_CHECK int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps);
 
 /* For runs.c: adds a step, and returns its label, or 0 if memory ran out. */

@@ -45,7 +45,7 @@ struct threads *threads_new(struct trace *trace)
         *threads = (struct threads){.trace = trace,
                                     .all = DICT(struct thread),
                                     .events_to_hold = CAPTURE_PROBATION_EVENTS,
-                                    .sorts = trace->sorts_threads};
+                                    .sorts = trace->is_careful};
     return threads;
 }
 
@@ -83,6 +83,21 @@ static void add_root(struct trace *trace, const struct arrival *arrival, node_id
                               arrival->site, sample->role,   sample->is_implicit};
 }
 
+/* Lets what the event has started share its node. */
+HOT int pass_on(struct trace *trace, const struct arrival *arrival, node_id node)
+{
+    const struct sample *sample = arrival->sample;
+    if (sample->produces)
+        graph_produce(&trace->graph, sample->produces, node, false);
+    if (trace->keeps_owners)
+        trace_add_owner(trace, arrival->number, node);
+    if (sample->has_correlation)
+        return launches_add(&trace->launches, sample->correlation_id, node);
+    if (sample->enqueues)
+        graph_produce(&trace->graph, sample->enqueues, node, true);
+    return 0;
+}
+
 /* The profiler has already followed this event's links. */
 static int add_grouped(struct trace *trace, struct thread *thread, const struct arrival *arrival)
 {
@@ -90,12 +105,8 @@ static int add_grouped(struct trace *trace, struct thread *thread, const struct 
     node_id node = trace_group_node(trace, sample->group);
     if (sample->role == ROLE_GROUP_MARKER)
         add_root(trace, arrival, node);
-    if (sample->launches)
-        graph_produce(&trace->graph, sample->launches, node, true);
-    if (sample->produces)
-        graph_produce(&trace->graph, sample->produces, node, false);
-    if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, node);
+    if (pass_on(trace, arrival, node))
+        return -1;
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
 
@@ -230,7 +241,7 @@ static int play_role(struct trace *trace, struct thread *thread, const struct ar
     }
 }
 
-static int nest(struct trace *trace, struct thread *thread, const struct arrival *arrival)
+HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *arrival)
 {
     static const struct open_event nothing;
     const struct sample *sample = arrival->sample;
@@ -259,12 +270,8 @@ static int nest(struct trace *trace, struct thread *thread, const struct arrival
     node = event->node;
     if (sample->is_async || sample->role == ROLE_REGION_STOP)
         thread->open.count = LESSER(thread->open.count, depth);
-    if (sample->produces)
-        graph_produce(&trace->graph, sample->produces, node, false);
-    if (sample->launches)
-        graph_produce(&trace->graph, sample->launches, node, true);
-    if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, node);
+    if (pass_on(trace, arrival, node))
+        return -1;
 
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
@@ -280,7 +287,7 @@ static int nest_held(void *context, const struct held_event *event)
     return nest(threads->trace, thread, &event->arrival);
 }
 
-static int release(struct threads *threads)
+int threads_release(struct threads *threads)
 {
     return backlog_drain(&threads->backlog, threads->sorts, nest_held, threads);
 }
@@ -298,7 +305,7 @@ int threads_enter(struct threads *threads, interned plane, int64_t line_id)
     threads->events_to_hold = GREATER(threads->events_to_hold, THREAD_PROBATION_EVENTS);
     /* Many short threads would otherwise prolong the probation without end. */
     return !threads->sorts && threads->backlog.latest.count >= CAPTURE_PROBATION_EVENTS
-               ? release(threads)
+               ? threads_release(threads)
                : 0;
 }
 
@@ -318,13 +325,13 @@ int threads_add(struct threads *threads, const struct arrival *arrival)
     }
     if (backlog_add(&threads->backlog, arrival, thread->index))
         return -1;
-    return threads->sorts || --threads->events_to_hold ? 0 : release(threads);
+    return threads->sorts || --threads->events_to_hold ? 0 : threads_release(threads);
 }
 
 int threads_finish(struct threads *threads)
 {
     node_id node;
-    if (release(threads))
+    if (threads_release(threads))
         return -1;
     DICT_EACH (struct thread, thread, &threads->all)
         while (thread->region_count)

@@ -9,5 +9,6 @@ struct threads *threads_new(struct trace *trace);
 MUST_CHECK int threads_enter(struct threads *threads, interned plane, int64_t line_id);
 
 MUST_CHECK int threads_add(struct threads *threads, const struct arrival *arrival);
+MUST_CHECK int threads_release(struct threads *threads); /* nests all that was held back */
 MUST_CHECK int threads_finish(struct threads *threads);
 void threads_free(struct threads *threads);

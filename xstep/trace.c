@@ -28,9 +28,22 @@ bool trace_reads_line(const struct xline *line)
            (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU);
 }
 
+/* Hosts mostly come first. If theirs has marked steps, a kernel only has to share the step of its
+ * launch, and needs no memory of its own. */
+static int meet_first_gpu(struct trace *trace)
+{
+    trace->saw_gpu = true;
+    if (threads_release(trace->threads))
+        return -1;
+    trace->expects_marked_steps = trace->markers.count && !trace->is_careful;
+    return launches_sort(&trace->launches);
+}
+
 int trace_begin_plane(struct trace *trace, const struct xplane *plane)
 {
     interned name = intern(&trace->names, plane->name);
+    if (plane->kind == XPLANE_GPU && !trace->saw_gpu && meet_first_gpu(trace))
+        return -1;
     trace->device = 0;
     if (plane->kind != XPLANE_HOST) {
         uint32_t *number = dict_put(&trace->site_numbers, STR_OF(name), NULL);
@@ -168,16 +181,26 @@ static interned title_of(struct trace *trace, const struct sample *sample, struc
     return NULL;
 }
 
+static node_id kernel_node(struct trace *trace, const struct sample *sample)
+{
+    if (sample->group != NO_ID)
+        return trace_group_node(trace, sample->group);
+    if (!sample->has_correlation)
+        return sample->role ? graph_add(&trace->graph, 0, 0) : 0;
+    node_id launch =
+        trace->expects_marked_steps ? launches_find(&trace->launches, sample->correlation_id) : 0;
+    return launch ? launch
+                  : launches_add_kernel(&trace->launches, &trace->graph, sample->correlation_id);
+}
+
 static int add_gpu_event(struct trace *trace, const struct arrival *arrival)
 {
     const struct sample *sample = arrival->sample;
-    node_id node = sample->group != NO_ID ? trace_group_node(trace, sample->group)
-                   : sample->consumes     ? graph_consume(&trace->graph, sample->consumes, NULL)
-                   : sample->role         ? graph_add(&trace->graph, 0, 0)
-                                          : 0;
+    node_id node = kernel_node(trace, sample);
     if (node)
         node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_DEVICE, 1);
-    if (sample->role && !trace_add_piece(trace, arrival, node))
+    trace->lacks_pieces |= sample->role && trace->expects_marked_steps;
+    if (sample->role && !trace->expects_marked_steps && !trace_add_piece(trace, arrival, node))
         return -1;
     if (trace->keeps_owners)
         trace_add_owner(trace, arrival->number, node);
@@ -347,7 +370,7 @@ bool windows_hold(const struct window *windows, size_t count, struct window time
 
 int trace_end(struct trace *trace)
 {
-    if (threads_finish(trace->threads))
+    if (threads_finish(trace->threads) || launches_close(&trace->launches, &trace->graph))
         return -1;
     ARRAY_EACH (device, &trace->devices) {
         link_frames(trace, &device->steps);
@@ -383,6 +406,7 @@ void trace_clear(struct trace *trace)
     dict_free(&trace->chunks);
     dict_free(&trace->site_numbers);
     graph_free(&trace->graph);
+    launches_free(&trace->launches);
     span_sorter_free(&trace->spans);
     sampler_free(&trace->sampler);
     threads_free(trace->threads);

@@ -3,7 +3,7 @@
  * at the capture's end, so it carries its node, and waits in a sorter that spills to disk. */
 #pragma once
 
-#include "common/bytes/span_sorter.h"
+#include "xstep/launches.h"
 #include "xstep/sample.h"
 
 /* An event from which a step may spread. */
@@ -96,9 +96,9 @@ struct arrival {
 
 /* Zero it and set the options. It is empty again after trace_clear(). */
 struct trace {
-    bool keeps_names;   /* of all events; otherwise those that others cover are left out */
-    bool keeps_owners;  /* for passing events on */
-    bool sorts_threads; /* slower, but never spoiled; trace_clear() resets it */
+    bool keeps_names;  /* of all events; otherwise those that others cover are left out */
+    bool keeps_owners; /* for passing events on */
+    bool is_careful;   /* slower, but never spoiled; trace_clear() resets it */
 
     const struct xcapture *capture;
     struct dict names;
@@ -114,7 +114,8 @@ struct trace {
     struct dict programs;           /* of struct program, by key */
     ARRAY(struct piece) pieces;
     bool has_cpu_ops;
-    bool is_spoiled; /* an event came after later ones of its thread had been nested */
+    bool lacks_pieces; /* those of kernels, which the host's markers seemed to make needless */
+    bool is_spoiled;   /* they were needed, or an event came after later ones of its thread */
 
     ARRAY(struct ownership) owners;
     struct dict chunks; /* of uint64_t: the number of a chunk's first event, by chunk_key() */
@@ -123,6 +124,8 @@ struct trace {
     /* private */
     struct sampler sampler;
     struct threads *threads;
+    struct launches launches;
+    bool saw_gpu, expects_marked_steps;
     struct dict site_numbers;
     struct metadata_notes *notes;
     struct buffer text;

@@ -1,6 +1,8 @@
 #include "common/bytes/span_sorter.h"
 
-enum { BATCH_SPANS = 256, READ_SPANS = 4096, FEWEST_READ_SPANS = 128 };
+#include "common/bytes/pipeline.h"
+
+enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128 };
 
 static size_t run_end(const struct span *spans, size_t start, size_t count)
 {
@@ -73,57 +75,98 @@ static int refill(struct run *run, int fd, size_t window_spans)
     return file_read_at(fd, run->window, bytes, run->offset - bytes);
 }
 
-static void sift_down(struct run *heap, size_t count, size_t parent)
+/* The runs that have spans left are a heap. While one thread merges a batch, another consumes. */
+struct merge {
+    int fd;
+    struct run **heap;
+    size_t run_count, window_spans;
+    span_consumer *consume;
+    void *context;
+    struct buffer batches[2 * PIPELINE_SLOTS_PER_THREAD];
+};
+
+HOT void sift_down(struct run **heap, size_t count, size_t parent)
 {
     for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
-        child += child + 1 < count && span_precedes(heap[child + 1].at, heap[child].at);
-        if (!span_precedes(heap[child].at, heap[parent].at))
+        child += child + 1 < count && span_precedes(heap[child + 1]->at, heap[child]->at);
+        if (!span_precedes(heap[child]->at, heap[parent]->at))
             return;
-        struct run lower = heap[parent];
+        struct run *lower = heap[parent];
         heap[parent] = heap[child];
         heap[child] = lower;
     }
 }
 
-static int merge_runs(struct span_sorter *sorter, struct run *heap, span_consumer *consume,
-                      void *context)
+static int merge_batch(void *context, size_t slot)
 {
-    size_t count = sorter->run_ends.count, batched = 0;
+    struct merge *merge = context;
+    struct buffer *batch = &merge->batches[slot];
+    struct run **heap = merge->heap;
+    size_t count = 0, run_count = merge->run_count;
+    batch->size = 0;
+    struct span *spans = (struct span *)buffer_reserve(batch, BATCH_SPANS * sizeof *spans);
+    if (!spans)
+        return -1;
+    while (run_count && count < BATCH_SPANS) {
+        struct run *first = *heap;
+        size_t taken =
+            run_count > 1 ? 1 : LESSER((size_t)(first->end - first->at), BATCH_SPANS - count);
+        while (taken--)
+            spans[count++] = *first->at++;
+        if (first->at == first->end && refill(first, merge->fd, merge->window_spans))
+            return -1;
+        if (first->at == first->end)
+            *heap = heap[--run_count];
+        sift_down(heap, run_count, 0);
+    }
+    merge->run_count = run_count;
+    batch->size = count * sizeof *spans;
+    return count > 0;
+}
+
+static int consume_batch(void *context, size_t slot)
+{
+    const struct merge *merge = context;
+    const struct buffer *batch = &merge->batches[slot];
+    return merge->consume(merge->context, (const struct span *)batch->data,
+                          batch->size / sizeof(struct span));
+}
+
+/* The runs share the sorter's own memory, for their windows. */
+static int open_runs(struct span_sorter *sorter, struct merge *merge, struct run *runs)
+{
+    size_t count = merge->run_count;
     while (sorter->spans.room < count * FEWEST_READ_SPANS)
         if (!array_grow(&sorter->spans.items, &sorter->spans.room, sizeof *sorter->spans.items))
             return -1;
-    size_t window_spans = LESSER(sorter->spans.room / count, READ_SPANS);
-    struct span batch[BATCH_SPANS];
-
+    merge->window_spans = LESSER(sorter->spans.room / count, READ_SPANS);
     for (size_t i = 0; i < count; i++) {
-        heap[i].window = sorter->spans.items + i * window_spans;
-        heap[i].offset = i ? sorter->run_ends.items[i - 1] : 0;
-        heap[i].end_offset = sorter->run_ends.items[i];
-        if (refill(&heap[i], sorter->spool.fd, window_spans))
+        runs[i] = (struct run){.window = sorter->spans.items + i * merge->window_spans,
+                               .offset = i ? sorter->run_ends.items[i - 1] : 0,
+                               .end_offset = sorter->run_ends.items[i]};
+        merge->heap[i] = &runs[i];
+        if (refill(&runs[i], merge->fd, merge->window_spans))
             return -1;
     }
     for (size_t i = count; i--;)
-        sift_down(heap, count, i);
-    while (count) {
-        if (count == 1 && !batched) {
-            if (consume(context, heap->at, (size_t)(heap->end - heap->at)))
-                return -1;
-            heap->at = heap->end;
-        } else {
-            batch[batched++] = *heap->at++;
-        }
-        if (heap->at == heap->end && refill(heap, sorter->spool.fd, window_spans))
-            return -1;
-        if (heap->at == heap->end)
-            *heap = heap[--count];
-        sift_down(heap, count, 0);
-        if (batched && (batched == BATCH_SPANS || count <= 1)) {
-            if (consume(context, batch, batched))
-                return -1;
-            batched = 0;
-        }
-    }
+        sift_down(merge->heap, count, i);
     return 0;
+}
+
+static int merge_runs(struct span_sorter *sorter, span_consumer *consume, void *context)
+{
+    static const struct pipeline pipeline = {.start = merge_batch, .finish = consume_batch};
+    size_t count = sorter->run_ends.count;
+    struct run *runs = memory_zeroed(count, sizeof *runs);
+    struct merge merge = {sorter->spool.fd, memory_zeroed(count, sizeof *merge.heap), count,
+                          .consume = consume, .context = context};
+    bool broken = !runs || !merge.heap || open_runs(sorter, &merge, runs) ||
+                  pipeline_run(&pipeline, &merge, LESSER(sorter->threads, 2));
+    for (size_t i = 0; i < COUNT_OF(merge.batches); i++)
+        buffer_free(&merge.batches[i]);
+    free(merge.heap);
+    free(runs);
+    return broken ? -1 : 0;
 }
 
 static int retract_early(struct span_sorter *sorter)
@@ -146,10 +189,7 @@ static int drain(struct span_sorter *sorter, span_consumer *consume, void *conte
         return consume(context, sorter->spans.items, sorter->spans.count);
     if (span_sorter_spill(sorter) || (sorter->early && retract_early(sorter)))
         return -1;
-    struct run *heap = memory_zeroed(sorter->run_ends.count, sizeof *heap);
-    int result = heap ? merge_runs(sorter, heap, consume, context) : -1;
-    free(heap);
-    return result;
+    return merge_runs(sorter, consume, context);
 }
 
 int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context)

@@ -29,6 +29,7 @@ struct span_sorter {
      * the same spans again, ended by an empty batch, and draining starts from the first. */
     span_consumer *early, *retract;
     void *context;
+    unsigned threads; /* with more than one, a consumer is called from any of them, in turn */
 
     /* private */
     uint64_t early_bytes;

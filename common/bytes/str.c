@@ -52,10 +52,15 @@ struct str str_trim(struct str s)
 
 struct str str_last_part(struct str s, const char *separator)
 {
-    for (struct str head = s; head.size; head.size--)
-        if (head.data[head.size - 1] == separator[strlen(separator) - 1] &&
-            str_ends(head, separator))
+    char last = separator[strlen(separator) - 1];
+    for (struct str head = s; head.size; head.size--) {
+        const char *found = memrchr(head.data, last, head.size);
+        if (!found)
+            break;
+        head.size = (size_t)(found - head.data) + 1;
+        if (str_ends(head, separator))
             return str_after(s, head.size);
+    }
     return s;
 }
 

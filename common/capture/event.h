@@ -267,7 +267,7 @@ HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *st
     const uint8_t *at = stat->value_at;
     const uint8_t *end = (const uint8_t *)stat->message.data + stat->message.size;
     uint64_t number;
-    if (at && at < end) {
+    if (USUALLY(at && at < end)) {
         const uint8_t *after = wire_varint_padded(at + 1, &number, end + 1);
         if (after == end && (*at == TAG_STAT_INT64 || *at == TAG_STAT_UINT64))
             return (struct xvalue){
@@ -278,7 +278,9 @@ HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *st
         if (*at == TAG_STAT_STRING && after <= end && number == (uint64_t)(end - after))
             return (struct xvalue){XVALUE_TEXT, 0, {(const char *)after, number}};
     }
-    return xstat_value_any(stats->plane, stat->message, stats->malformed);
+    /* See xevent_settle() for why it is not returned whole. */
+    struct xvalue any = xstat_value_any(stats->plane, stat->message, stats->malformed);
+    return (struct xvalue){any.kind, any.bits, {any.text.data, any.text.size}};
 }
 
 /* The value of the first stat of a type; XVALUE_NONE if there is none. */

@@ -290,6 +290,7 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .more_sites = DICT(struct site *),
         .launches = DICT(struct known_launch),
 
+        .time.threads = options->threads,
         .timeline = &collector->reused,
         .threads = DICT(struct timeline),
     };

@@ -15,6 +15,7 @@ enum op_choice {
 
 struct collector_options {
     enum op_choice choice;
+    unsigned threads;
     bool wants_percentiles, wants_runs, wants_idle, wants_fused;
     bool skips_nesting; /* self times will not be looked at */
     bool skips_origins; /* nor will costs, or the op, instruction and program behind a kernel */

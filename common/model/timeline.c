@@ -85,7 +85,7 @@ void timeline_init(struct timeline *timeline, struct timeline_totals *totals)
 {
     *timeline = (struct timeline){.nests = true,
                                   .totals = totals,
-                                  .sorter = {take_spans, retract_spans, timeline},
+                                  .sorter = {take_spans, retract_spans, timeline, totals->threads},
                                   .bounds = no_time};
 }
 

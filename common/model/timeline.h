@@ -7,6 +7,7 @@
 /* What the timelines of a capture share. */
 struct timeline_totals {
     const struct xcapture *capture;
+    unsigned threads;
     ARRAY(struct op *) ops; /* a span's item is an index here */
     int128 busy_ps, idle_ps;
 };

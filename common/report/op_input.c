@@ -250,6 +250,7 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
                               take_row};
     struct reading reading = {.outlet = {&collector_visitor, &input->collector, NULL},
                               .rows = &rows};
+    input->options.threads = cli->threads;
     input->options.remark = remark;
     input->options.context = cli;
     input->captures = DICT(struct saved_capture);
