@@ -71,6 +71,10 @@ reports() {
     LC_ALL=C sed 's/Hlo Proto/Not Proto/' <(zstd -dc "$FIXTURES/jax/mlp.xplane.pb.zst") >logs/run/a.xplane.pb
     reports XSPACE_FORMAT=pb >/dev/null
     same "xkernels '$FIXTURES/jax/mlp.xplane.pb.zst'" 'xkernels reports/kernels.pb'
+    reports -q XSPACE_FORMAT=pb
+    rm logs/run/jit*.hlo_proto.pb
+    reports XSPACE_FORMAT=pb >/dev/null
+    same 'xkernels logs' 'xkernels reports/kernels.pb'
 }
 
 @test "xspace.mk leaves nothing of a failure, and goes on past a host with nothing" {

@@ -407,6 +407,39 @@ EOF
     exits 1 'xhlo f.pb --text' 'computation main: it has no root'
 }
 
+@test "hosts share a module's join only if their modules are the same" {
+    small_module f add "metadata { op_name: 'one' }" | mkhlo one.pb
+    small_module f add "metadata { op_name: 'two' }" | mkhlo two.pb
+    mkspace a.pb <<'EOF'
+plane /device:GPU:0
+line 1 Stream
+event last 0 5 program_id=7 hlo_module=f kernel_details=regs:1 hlo_op=last
+plane /host:metadata
+module f(7) one.pb
+EOF
+    gpu_capture b.pb one.pb 10
+    gpu_capture c.pb one.pb 20
+    gpu_capture d.pb two.pb 30
+    prints 'xkernels a.pb b.pb c.pb d.pb --by host,op -c self_ns,host,op_name --no-header --topk 3' <<'EOF'
+120|d|two
+80|c|one
+40|b|one
+EOF
+}
+
+@test "the text of a long module, or of a very long line, is the same on any number of threads" {
+    name=$(printf 'x%.0s' {1..2000})
+    {
+        echo "module { name: 'f' computations { name: 'main' root: 5000"
+        echo "instructions { name: '$name' opcode: 'parameter' id: 1 $F32 }"
+        seq 2 4999 | sed "s/.*/instructions { name: 'n&' opcode: 'negate' id: & operands: 1 $F32 }/"
+        echo "instructions { name: 'all' opcode: 'concatenate' id: 5000 operands: [$(printf '1,%.0s' {1..999})1] $F32 } } }"
+    } | mkhlo f.pb
+    same 'xhlo f.pb --text -j1' 'xhlo f.pb --text -j5'
+    same "xhlo f.pb --text | sed -n 's/^  %n\([0-9]*\) = .*/\1/p'" 'seq 2 4999'
+    prints "xhlo f.pb --text | grep ROOT | grep -o '%x' | wc -l" <<<1000
+}
+
 @test "a damaged module keeps its row and its time" {
     small_module f | mkhlo f.pb
     head -c -3 f.pb >cut.pb

@@ -197,7 +197,7 @@ EOF
 EOF
 }
 
-@test "disorder that shows late is mended by a second reading, and refused in a pipe" {
+@test "disorder that shows late is mended by a second reading, also in a pipe" {
     async_gpus a.xplane.pb a 250
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU
@@ -350,6 +350,71 @@ EOF
 100|40|no
 200|40|no
 300|40|no
+EOF
+}
+
+@test "kernels whose launch was not recorded keep to the runs around them" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 2 10 PjitFunction(step) 0 8
+repeat 2 10 cuLaunchKernel 1 2 correlation_id=1{i}
+plane /device:GPU:0
+line 1 stream
+repeat 4 100 forward 100 40 correlation_id=1{i} program_id=2
+repeat 5 100 backward 40 40 correlation_id=2{i} program_id=2
+EOF
+    prints 'xstep c.xplane.pb --no-header -c start_ns,step_ns,partial' <<'EOF'
+40|40|yes
+100|80|no
+200|80|no
+300|80|no
+400|80|no
+EOF
+}
+
+@test "the order of planes, threads and correlation ids changes no step" {
+    host="plane /host:CPU
+line 1 python
+repeat 3 100 train 0 50 step_num={i}
+repeat 3 100 cuLaunchKernel 10 5 correlation_id=9{i}
+event cuLaunchKernel 120 5 correlation_id=90
+event cuLaunchKernel 230 5 correlation_id=4611686018427387904
+event cuLaunchKernel 60 5 correlation_id=7"
+    gpu="plane /device:GPU:0
+line 1 stream
+event a 1000 1 correlation_id=4611686018427387904
+event b 1010 2 correlation_id=90
+event c 1020 4 correlation_id=92
+event d 1030 8 correlation_id=7
+event e 1040 16 correlation_id=91
+event f 1060 32 correlation_id=8"
+    for planes in "$host"$'\n'"$gpu" "$gpu"$'\n'"$host"; do
+        mkspace c.xplane.pb <<<"$planes"
+        prints 'xstep -q c.xplane.pb --no-header -c device_compute_ns,name' <<'EOF'
+18|train 1
+5|train 2
+EOF
+    done
+}
+
+@test "markers that lead to no kernel give way to the program's runs, also in a pipe" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 2 10 log 500 5 step_num={i}
+event loop 0 100 _p=1 _pt=0
+line 2 launcher
+event task 0 100 _c=1 _ct=0
+repeat 3 10 cuLaunchKernel 1 2 correlation_id={i}
+plane /device:GPU:0
+line 1 stream
+repeat 3 100 a 1000 20 correlation_id={i} program_id=2
+EOF
+    prints 'xspace-cat c.xplane.pb | xstep -q --no-header -c start_ns,found_by' <<'EOF'
+1000|program
+1100|program
+1200|program
 EOF
 }
 

@@ -196,8 +196,7 @@ static int begin_line(void *context, const struct xline *line)
 static void add_activity(struct activity *sum, struct activity more)
 {
     sum->events += more.events;
-    sum->time = (struct window){LESSER(sum->time.start_ps, more.time.start_ps),
-                                GREATER(sum->time.end_ps, more.time.end_ps)};
+    sum->time = window_around(sum->time, more.time);
     sum->last_launch_ps = GREATER(sum->last_launch_ps, more.last_launch_ps);
 }
 

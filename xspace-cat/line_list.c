@@ -46,8 +46,7 @@ static void add_sums(struct line_sums *sums, struct line_sums more)
 {
     sums->total_ps += more.total_ps;
     sums->events += more.events;
-    sums->time.start_ps = LESSER(sums->time.start_ps, more.time.start_ps);
-    sums->time.end_ps = GREATER(sums->time.end_ps, more.time.end_ps);
+    sums->time = window_around(sums->time, more.time);
 }
 
 static int find_line(struct line_list *list, struct str host, struct str plane, struct str name,

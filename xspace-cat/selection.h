@@ -23,8 +23,7 @@ struct selection {
     bool *name_matches; /* for each event metadata of the plane */
 };
 
-#define SELECTION_ALL                                                                              \
-    ((struct selection){.window = {INT64_MIN, INT64_MAX}, .min_duration_ps = INT64_MIN})
+#define SELECTION_ALL ((struct selection){.window = WINDOW_ALWAYS, .min_duration_ps = INT64_MIN})
 
 MUST_CHECK int selection_add_pattern(struct selection *selection, enum pattern_target target,
                                      const char *pattern);

@@ -1,4 +1,5 @@
-/* -O trace: the Trace Event JSON of Chrome and Perfetto. A plane is a process, a line a thread. */
+/* -O trace: the Trace Event JSON of Chrome and Perfetto. A plane is a process, a line a thread,
+ * and times are microseconds. */
 #include <math.h>
 
 #include "common/bytes/escape.h"
@@ -18,25 +19,6 @@ struct trace_writer {
 static size_t thread_id(const struct trace_writer *writer, const struct xline *line)
 {
     return writer->threads_before + line->timeline + 1;
-}
-
-/* The format's unit is the microsecond. */
-static void print_time(struct buffer *out, int128 ps)
-{
-    enum { PS_PER_US = 1000000 };
-    if (ps < 0)
-        buffer_char(out, '-');
-    ps = ps < 0 ? -ps : ps;
-    int128 us = ps >> 64 ? ps / PS_PER_US : (uint64_t)ps / PS_PER_US;
-    buffer_integer(out, us);
-    if (ps == us * PS_PER_US)
-        return;
-    size_t point = out->size;
-    buffer_integer(out, PS_PER_US + ps - us * PS_PER_US); /* its 1 holds the point's place */
-    if (out->size > point)
-        out->data[point] = '.';
-    while (out->size > point && out->data[out->size - 1] == '0')
-        out->size--;
 }
 
 /* Readers hold numbers as doubles, so ids past 53 bits are text. */
@@ -60,7 +42,7 @@ static void begin_event(struct buffer *out, struct str head, const struct xevent
                         int128 time_ps)
 {
     buffer_add(out, head);
-    print_time(out, time_ps);
+    buffer_millionths(out, time_ps);
     buffer_text(out, ",\"name\":");
     json_print_text(out, xevent_display_name(event->metadata));
 }
@@ -94,7 +76,7 @@ static int decode(void *context, struct xchunk *chunk)
             print_async_phase(out, writer, chunk, 'b');
         } else {
             buffer_text(out, ",\"ph\":\"X\",\"dur\":");
-            print_time(out, duration_ps);
+            buffer_millionths(out, duration_ps);
         }
         buffer_text(out, ",\"args\":{");
         if (metadata->display_name_at) {

@@ -35,6 +35,7 @@ endif
 xspace_stem = $(XSPACE_OUTDIR)/hosts/$(notdir $(patsubst %/,%,$(dir $1)))/$(firstword \
 	$(subst .xplane., ,$(notdir $1)))
 xspace_stems := $(foreach capture,$(xspace_captures),$(call xspace_stem,$(capture)))
+xspace_modules := $(XSPACE_OUTDIR)/hosts/modules
 xspace_list := $(XSPACE_OUTDIR)/hosts/list
 xspace_targets := $(foreach report,$(XSPACE_REPORTS), \
 	$(addsuffix $(report).$(XSPACE_FORMAT),$(XSPACE_OUTDIR)/ $(addsuffix .,$(xspace_stems))))
@@ -42,21 +43,31 @@ xspace_targets := $(foreach report,$(XSPACE_REPORTS), \
 # A host without steps or kernels, which is status 4, must not stop the others.
 xspace_or_empty = || [ $$? -eq 4 ]
 
-.PHONY: xspace-reports xspace-hosts-changed
+.PHONY: xspace-reports xspace-changed
 .DELETE_ON_ERROR:
 xspace-reports: $(xspace_targets)
 
 # The merged reports are redone when a host comes or goes.
 ifneq ($(strip $(file <$(xspace_list))),$(strip $(xspace_stems)))
-$(xspace_list): xspace-hosts-changed
+$(xspace_list): xspace-changed
 endif
 $(xspace_list):
 	$(shell mkdir -p $(@D))$(file >$@,$(xspace_stems))
 
+# All are redone when a loose module comes, goes or changes. Its name may be anything, so it is no
+# prerequisite itself.
+xspace_modules_sum := $(shell find -L $(sort $(dir $(xspace_captures))) -maxdepth 1 \
+	-name '*.hlo_proto.pb*' -size +0 -printf '%p %s %T@\n' | LC_ALL=C sort | cksum)
+ifneq ($(strip $(file <$(xspace_modules))),$(strip $(xspace_modules_sum)))
+$(xspace_modules): xspace-changed
+endif
+$(xspace_modules):
+	$(shell mkdir -p $(@D))$(file >$@,$(xspace_modules_sum))
+
 # $1 is the report, $2 the capture and $3 its stem.
 define xspace_host_rules
 $3.$1.pb: private SHELL := bash
-$3.$1.pb: $2
+$3.$1.pb: $2 $(xspace_modules)
 	@mkdir -p $$(@D)
 	shopt -s nullglob; $(xspace_program_$1) -j1 -o $$@ $$< $$(<D)/*.hlo_proto.pb{,.zst,.gz} $$(xspace_or_empty)
 ifneq ($(XSPACE_FORMAT),pb)

@@ -92,16 +92,6 @@ static inline uint32_t graph_label(const struct graph *graph, node_id node)
     return node ? graph->nodes.items[node].label : 0;
 }
 
-static inline struct window window_around(struct window a, struct window b)
-{
-    return (struct window){LESSER(a.start_ps, b.start_ps), GREATER(a.end_ps, b.end_ps)};
-}
-
-static inline int64_t window_length_ps(struct window window)
-{
-    return window.end_ps - window.start_ps;
-}
-
 static inline void node_add_work(struct node *node, struct window time, enum work_kind kind,
                                  uint32_t op_count)
 {

@@ -31,13 +31,6 @@ static int compare_starts(const void *first, const void *second)
                                                 : COMPARE(a, b);
 }
 
-static int64_t overlap_ps(const struct run *a, const struct run *b)
-{
-    int64_t start_ps = GREATER(a->time.start_ps, b->time.start_ps),
-            end_ps = LESSER(a->time.end_ps, b->time.end_ps);
-    return end_ps > start_ps ? end_ps - start_ps : 0;
-}
-
 /* Each run of the lane joins the leader that it overlaps most, as devices need not start on the
  * same step. If none overlaps any, their clocks disagree, and they are paired in order. */
 static void join_leaders(struct run **leaders, size_t leader_count, struct run **lane, size_t count)
@@ -49,9 +42,9 @@ static void join_leaders(struct run **leaders, size_t leader_count, struct run *
             next++;
         for (size_t j = next; j < leader_count && leaders[j]->time.start_ps < lane[i]->time.end_ps;
              j++) {
-            if (overlap_ps(lane[i], leaders[j]) <= most_ps)
+            if (window_overlap_ps(lane[i]->time, leaders[j]->time) <= most_ps)
                 continue;
-            most_ps = overlap_ps(lane[i], leaders[j]);
+            most_ps = window_overlap_ps(lane[i]->time, leaders[j]->time);
             lane[i]->label = leaders[j]->label;
             next = j + 1;
             any_overlap = true;
@@ -167,7 +160,7 @@ struct search {
     interned name;
     run_list runs;
     uint32_t *runs_by_call, *runs_by_node; /* 1 + an index in `runs`; zeroed between tries */
-    ARRAY(struct member *) loose;
+    ARRAY(struct member *) order;
 };
 
 /* `run` is 1 + an index, or 0 to start a new one. */
@@ -195,8 +188,8 @@ static int compare_members(const void *first, const void *second)
                                                   : COMPARE(a, b);
 }
 
-/* The op that opens a run, among ops in time order, or -1 if there is just one run. It is one of
- * the rarest, as loops repeat the others. If some of those ran once more than the rest, the
+/* The op that opens a run, among loose ops in time order, or -1 if there is just one run. It is one
+ * of the rarest, as loops repeat the others. If some of those ran once more than the rest, the
  * capture's edge has cut a run, and the first that was seen proves nothing: the one after the
  * longest pauses is taken. */
 static int64_t find_opening_op(struct member **ops, size_t count)
@@ -212,6 +205,8 @@ static int64_t find_opening_op(struct member **ops, size_t count)
     bool is_cut = false;
     for (size_t i = 0; i < count; i++) {
         const struct piece *piece = ops[i]->piece;
+        if (ops[i]->run)
+            continue;
         struct tally *tally = dict_put(&tallies, STR_OF(piece->identity), NULL);
         if (!tally)
             break;
@@ -234,21 +229,41 @@ static int64_t find_opening_op(struct member **ops, size_t count)
     return identity;
 }
 
-/* Cuts ops that neither a call nor an id ties together at each return of the opening op. */
-static void split_loose_ops(struct search *search)
+/* The first op of the first run that is known, or -1 if there is none or it repeats in that run. */
+static int64_t known_opening_op(struct member **ops, size_t count)
 {
-    struct member **ops = search->loose.items;
-    ARRAY_SORT(&search->loose, compare_members);
-    for (size_t first = 0, end = 0; first < search->loose.count; first = end) {
-        while (end < search->loose.count && ops[end]->piece->device == ops[first]->piece->device)
+    const struct member *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (first && ops[i]->run == first->run && ops[i]->piece->identity == first->piece->identity)
+            return -1;
+        first = first || !ops[i]->run ? first : ops[i];
+    }
+    return first && !first->piece->tells_run ? (int64_t)first->piece->identity : -1;
+}
+
+/* An op that neither a call nor an id has put in a run starts one if it is the opening op, and
+ * otherwise goes with the op before it. */
+static int place_loose_ops(struct search *search, struct member *members, size_t count)
+{
+    search->order.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (ARRAY_ADD(&search->order, &members[i]))
+            return -1;
+    ARRAY_SORT(&search->order, compare_members);
+    struct member **ops = search->order.items;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && ops[end]->piece->device == ops[first]->piece->device)
             end++;
-        int64_t opening = find_opening_op(ops + first, end - first);
+        int64_t opening = known_opening_op(ops + first, end - first);
+        opening = opening < 0 ? find_opening_op(ops + first, end - first) : opening;
         uint32_t run = 0;
         for (size_t i = first; i < end; i++) {
-            run = ops[i]->piece->identity == opening ? 0 : run;
-            join_run(search, ops[i], &run, NULL);
+            run = ops[i]->run || ops[i]->piece->identity == opening ? ops[i]->run : run;
+            if (!ops[i]->run)
+                join_run(search, ops[i], &run, NULL);
         }
     }
+    return memory_check();
 }
 
 /* One call runs a program once on each device. More runs mean that its links have gone astray. */
@@ -291,16 +306,19 @@ static int try_program(struct steps *steps, struct search *search, struct member
     const struct root *calls = search->trace->calls.items;
     if (uses_calls && has_stray_links(search, members, count))
         return 0;
-    search->runs.count = search->loose.count = 0;
+    bool has_loose_ops = false;
+    search->runs.count = 0;
     for (struct member *member = members; member < members + count; member++) {
+        member->run = 0;
         if (uses_calls && member->call)
             join_run(search, member, &search->runs_by_call[member->call], &calls[member->call - 1]);
         else if (member->piece->tells_run)
             join_run(search, member, &search->runs_by_node[member->piece->identity], NULL);
-        else if (ARRAY_ADD(&search->loose, member))
-            return -1;
+        else
+            has_loose_ops = true;
     }
-    split_loose_ops(search);
+    if (has_loose_ops && place_loose_ops(search, members, count))
+        return -1;
     for (struct member *member = members; member < members + count; member++) {
         search->runs_by_call[member->call] = 0;
         search->runs_by_node[member->piece->tells_run ? member->piece->identity : 0] = 0;
@@ -367,7 +385,7 @@ int steps_from_program(struct steps *steps, struct trace *trace)
         result = try_program(steps, &search, members + *first, first[1] - *first, try % 2 == 0);
     }
     ARRAY_FREE(&search.runs);
-    ARRAY_FREE(&search.loose);
+    ARRAY_FREE(&search.order);
     free(search.runs_by_call);
     free(search.runs_by_node);
     free(members);

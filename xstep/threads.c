@@ -300,7 +300,7 @@ int threads_enter(struct threads *threads, interned plane, int64_t line_id)
     if (!thread || !is_new)
         return thread ? 0 : -1;
     thread->index = (uint32_t)threads->all.values.count - 1;
-    thread->last_added = thread->last_nested = (struct window){INT64_MIN, INT64_MAX};
+    thread->last_added = thread->last_nested = WINDOW_ALWAYS;
     thread->latest_end_ps = INT64_MIN;
     threads->events_to_hold = GREATER(threads->events_to_hold, THREAD_PROBATION_EVENTS);
     /* Many short threads would otherwise prolong the probation without end. */

@@ -1,5 +1,6 @@
 #include "common/bytes/buffer.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -105,20 +106,52 @@ void buffer_integer(struct buffer *buffer, int128 value)
     buffer->size = (size_t)(at - buffer->data);
 }
 
-void buffer_thousandths(struct buffer *buffer, int128 value)
+static const uint32_t powers_of_ten[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+
+HOT void put_fixed(struct buffer *buffer, int128 value, unsigned decimals, bool trims)
 {
+    uint32_t one = powers_of_ten[decimals];
     if (value < 0) {
         buffer_char(buffer, '-');
         value = -value;
     }
-    int128 whole = value >> 64 ? value / 1000 : (uint64_t)value / 1000;
-    unsigned rest = (unsigned)(value - whole * 1000);
+    int128 whole = value >> 64 ? value / one : (uint64_t)value / one;
+    uint64_t digits = eight_digits((uint64_t)(value - whole * one));
+    unsigned trimmed = !trims ? 0 : digits ? (unsigned)__builtin_clzll(digits) / 8 : decimals;
     buffer_integer(buffer, whole);
-    if (rest) {
-        char text[] = {'.', (char)('0' + rest / 100), (char)('0' + rest / 10 % 10),
-                       (char)('0' + rest % 10)};
-        buffer_add(buffer, (struct str){text, rest % 10 ? 4 : rest % 100 ? 3 : 2});
+    char *at = trimmed < decimals ? buffer_reserve(buffer, 1 + sizeof digits) : NULL;
+    if (at) {
+        *at = '.';
+        buffer->size += (size_t)(put_digits(at + 1, digits, 8 - decimals) - at) - trimmed;
     }
+}
+
+void buffer_thousandths(struct buffer *buffer, int128 value)
+{
+    put_fixed(buffer, value, 3, true);
+}
+
+void buffer_millionths(struct buffer *buffer, int128 value)
+{
+    put_fixed(buffer, value, 6, true);
+}
+
+void buffer_fixed(struct buffer *buffer, int128 value, unsigned decimals)
+{
+    put_fixed(buffer, value, decimals, false);
+}
+
+/* Scaling may round a number to a tie, and what it has lost then tells the side. */
+void buffer_rounded(struct buffer *buffer, double value, unsigned decimals)
+{
+    double scale = powers_of_ten[decimals], scaled = fabs(value) * scale, nearest = rint(scaled);
+    if (!(scaled < 1e15)) {
+        buffer_printf(buffer, "%.*f", (int)decimals, value);
+        return;
+    }
+    double lost = fabs(scaled - nearest) == 0.5 ? fma(fabs(value), scale, -scaled) : 0;
+    buffer_text(buffer, signbit(value) ? "-" : "");
+    buffer_fixed(buffer, (int64_t)(lost ? scaled + copysign(0.5, lost) : nearest), decimals);
 }
 
 void buffer_real(struct buffer *buffer, double value)

@@ -74,6 +74,11 @@ void buffer_integer(struct buffer *buffer, int128 value);
 
 /* value / 1000 with no trailing zeros: picoseconds as nanoseconds. */
 void buffer_thousandths(struct buffer *buffer, int128 value);
+void buffer_millionths(struct buffer *buffer, int128 value);
+
+/* Both write that many decimals, at most 6: value / 10^decimals, and what "%.*f" would. */
+void buffer_fixed(struct buffer *buffer, int128 value, unsigned decimals);
+void buffer_rounded(struct buffer *buffer, double value, unsigned decimals);
 
 /* The shortest of 15 to 17 digits that reads back as the same number. */
 void buffer_real(struct buffer *buffer, double value);

@@ -4,11 +4,13 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "common/bytes/clock.h"
 #include "common/bytes/memory.h"
 
-/* Threads are started only for inputs that repay them. Waking a sleeping core takes about as long
- * as a job, so a thread that has to wait first yields for a while. */
-enum { JOBS_BEFORE_THREADS = 4, YIELDS_BEFORE_SLEEP = 200 };
+/* Threads are started only for work that repays them, in jobs that outweigh being handed out.
+ * Waking a sleeping core takes about as long as a job, so a thread that has to wait first yields
+ * for a while. */
+enum { NS_BEFORE_THREADS = 250000, LEAST_JOB_NS = 2500, YIELDS_BEFORE_SLEEP = 200 };
 
 struct run {
     const struct pipeline *pipeline;
@@ -149,7 +151,10 @@ int pipeline_run(const struct pipeline *pipeline, void *context, unsigned thread
     pthread_t helpers[PIPELINE_MAX_THREADS];
     unsigned helper_count = 0;
 
-    do_jobs(&self, JOBS_BEFORE_THREADS);
+    for (int64_t start_ns = clock_ns();
+         !run.exhausted && threads > 1 &&
+         clock_ns() - start_ns < NS_BEFORE_THREADS + (int64_t)run.finished * LEAST_JOB_NS;)
+        do_jobs(&self, run.finished + 1 + run.finished / 8);
     if (!run.exhausted && threads > 1)
         helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
     do_jobs(&self, SIZE_MAX);

@@ -89,20 +89,25 @@ static bool line_is_wanted(const struct dispatch *dispatch)
     return dispatch->outlets[0].wants_started_line || dispatch->outlets[1].wants_started_line;
 }
 
+/* A line shares its job with its first chunk, as a plane may have thousands of short ones. */
 static int start_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
     struct job *job = &dispatch->jobs[slot];
+    struct piece piece;
+    job->line = NULL;
     do {
-        job->piece = (struct piece){0};
-        int found = dispatch->feed->next(
-            dispatch->feed_context, line_is_wanted(dispatch) ? &job->storage : NULL, &job->piece);
+        piece = (struct piece){0};
+        int found = dispatch->feed->next(dispatch->feed_context,
+                                         line_is_wanted(dispatch) ? &job->storage : NULL, &piece);
         if (found <= 0)
             return found;
-        if (job->piece.line)
-            complete_line(dispatch, job->piece.line);
-    } while (!line_is_wanted(dispatch));
+        if (piece.line)
+            complete_line(dispatch, job->line = piece.line);
+    } while (!line_is_wanted(dispatch) || piece.precedes_chunk);
 
+    job->has_chunk = !piece.line;
+    job->events = piece.events;
     for (size_t i = 0; i < OUTLET_COUNT; i++) {
         job->wanted[i] = dispatch->outlets[i].wants_started_line;
         job->chunks[i] = (struct xchunk){.plane = dispatch->plane,
@@ -111,7 +116,7 @@ static int start_job(void *context, size_t slot)
                                          .output = job->chunks[i].output};
         job->chunks[i].output.size = 0;
     }
-    dispatch->chunk_count += !job->piece.line;
+    dispatch->chunk_count += job->has_chunk;
     return 1;
 }
 
@@ -135,14 +140,14 @@ static int work_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
     struct job *job = &dispatch->jobs[slot];
-    for (size_t i = 0; i < OUTLET_COUNT && !job->piece.line; i++) {
+    for (size_t i = 0; i < OUTLET_COUNT && job->has_chunk; i++) {
         struct outlet_state *state = &dispatch->outlets[i];
         struct xchunk *chunk = &job->chunks[i];
         if (!job->wanted[i])
             continue;
-        if (reads_events(state) && extent_load(&job->piece.events, &job->storage))
+        if (reads_events(state) && extent_load(&job->events, &job->storage))
             return -1;
-        chunk->bytes = job->piece.events;
+        chunk->bytes = job->events;
         if (reads_events(state))
             chunk->unread = wire_over(extent_view(chunk->bytes));
         if (state->outlet.filter->event)
@@ -178,18 +183,18 @@ static int finish_job(void *context, size_t slot)
     struct job *job = &dispatch->jobs[slot];
     for (size_t i = 0; i < OUTLET_COUNT; i++) {
         struct outlet_state *state = &dispatch->outlets[i];
-        if (job->piece.line && end_line(state))
+        if (job->line && end_line(state))
             return -1;
-        if (job->piece.line && job->wanted[i]) {
-            state->line = *job->piece.line;
+        if (job->line && job->wanted[i]) {
+            state->line = *job->line;
             state->in_line = true;
-            if (VISIT(state, line_begin, job->piece.line))
+            if (VISIT(state, line_begin, job->line))
                 return -1;
-        } else if (job->wanted[i] && commit_chunk(state, &job->chunks[i])) {
-            return -1;
         }
+        if (job->has_chunk && job->wanted[i] && commit_chunk(state, &job->chunks[i]))
+            return -1;
     }
-    dispatch->visited_bytes += job->piece.events.size;
+    dispatch->visited_bytes += job->events.size;
     if (dispatch->options->progress)
         dispatch->options->progress(dispatch->options->context, dispatch->visited_bytes);
     return 0;

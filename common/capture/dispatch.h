@@ -10,6 +10,7 @@ enum { OUTLET_COUNT = 2 }; /* the program's own visitor, and --tee */
 /* What comes next in a plane: a line, or else a chunk of the last line. */
 struct piece {
     struct xline *line;
+    bool precedes_chunk; /* the line has one */
     struct extent events;
 };
 
@@ -32,8 +33,9 @@ struct outlet_state {
 };
 
 struct job {
-    struct piece piece;
-    bool wanted[OUTLET_COUNT];
+    struct xline *line; /* NULL unless one begins here */
+    struct extent events;
+    bool has_chunk, wanted[OUTLET_COUNT];
     struct xchunk chunks[OUTLET_COUNT];
     struct buffer storage, kept;
 };

@@ -193,28 +193,9 @@ HOT int128 xevent_start_ps(const struct xevent *event)
     return event->chunk->line->start_ps + event->offset_ps;
 }
 
-/* Spans stay within 53 days of the capture's start, so that their differences fit 64 bits. */
-#define SPAN_LIMIT_PS (INT64_MAX / 2)
-
-/* A negative duration, which only a broken clock gives, takes no time. */
-HOT struct window window_at(int128 start_ps, int64_t duration_ps)
-{
-    /* No real capture comes near the limit. */
-    if (USUALLY(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
-        return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
-    int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
-    return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
-}
-
 HOT struct window xevent_window(const struct xevent *event)
 {
     return window_at(xevent_start_ps(event), event->duration_ps);
-}
-
-/* Windows are closed: equal ones contain each other. See span_precedes() for their order. */
-HOT bool window_contains(struct window outer, struct window inner)
-{
-    return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
 }
 
 HOT struct xstats xevent_stats(const struct xevent *event)

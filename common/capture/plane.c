@@ -5,15 +5,14 @@
 int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
                     struct arena *arena)
 {
-    static const struct window always = {INT64_MIN, INT64_MAX};
-    const struct window *old = capture->window_count ? capture->windows : &always;
+
+    const struct window *old = capture->window_count ? capture->windows : &WINDOW_ALWAYS;
     size_t old_count = GREATER(capture->window_count, 1), kept = 0;
     struct window *both = arena_alloc(arena, old_count + count, sizeof *both);
     if (!both)
         return -1;
     for (size_t i = 0, j = 0; i < old_count && j < count;) {
-        struct window shared = {GREATER(old[i].start_ps, windows[j].start_ps),
-                                LESSER(old[i].end_ps, windows[j].end_ps)};
+        struct window shared = window_shared(old[i], windows[j]);
         if (shared.start_ps < shared.end_ps)
             both[kept++] = shared;
         if (old[i].end_ps < windows[j].end_ps)

@@ -5,10 +5,7 @@
 #include "common/bytes/file.h"
 #include "common/capture/fields.h"
 #include "common/capture/schema.h"
-
-struct window {
-    int64_t start_ps, end_ps;
-};
+#include "common/capture/window.h"
 
 /* One host's profile. */
 struct xcapture {

@@ -108,7 +108,9 @@ static int take_line(struct stream_reader *reader, struct piece *piece)
         .origin_ns = record->line->origin_ns,
     };
     reader->has_line = true;
-    return 1;
+    int found = peek_record(reader);
+    piece->precedes_chunk = reader->tag == TAG_RECORD_EVENTS;
+    return found;
 }
 
 static int next_piece(void *context, struct buffer *storage, struct piece *piece)

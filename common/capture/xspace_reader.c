@@ -5,6 +5,9 @@
 /* A timestamp this large (11 days) is a date, not a time since the capture's start. */
 #define EPOCH_THRESHOLD_NS 1000000000000000
 
+/* These are copied from a window, which spares a system call for each. */
+enum { SMALL_CHUNK_BYTES = 2048 };
+
 struct plane_outline {
     struct extent body;
     struct str name;
@@ -221,6 +224,12 @@ static int next_piece(void *context, struct buffer *storage, struct piece *piece
     struct line_index *index = &reader->plane->index;
     if (storage && reader->next_chunk < reader->chunks_end) {
         piece->events = index->chunks.items[reader->next_chunk++];
+        if (piece->events.size > SMALL_CHUNK_BYTES)
+            return 1;
+        storage->size = 0;
+        if (scan_copy(&reader->window, piece->events, storage, SMALL_CHUNK_BYTES))
+            return -1;
+        piece->events.data = storage->data;
         return 1;
     }
     if (reader->next_line == index->lines.count)
@@ -229,6 +238,7 @@ static int next_piece(void *context, struct buffer *storage, struct piece *piece
     reader->next_chunk = line->first_chunk;
     reader->chunks_end = line->first_chunk + line->chunk_count;
     piece->line = &line->line;
+    piece->precedes_chunk = line->chunk_count;
     return 1;
 }
 

@@ -5,13 +5,20 @@ enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, LAST_INDEX = (64 - STEP_BITS) * ST
 
 static int add_to_bucket(struct histogram *histogram, uint64_t index, uint64_t count)
 {
-    size_t low = 0, size = histogram->buckets.count;
-    for (size_t high = size; low < high;) {
+    const struct histogram_bucket *all = histogram->buckets.items;
+    size_t size = histogram->buckets.count, low = 0, high = 0;
+
+    /* Few buckets are missing between the first and the last, which leaves little to search. */
+    if (size && index > all[0].index) {
+        high = LESSER(size, index - all[0].index);
+        low = index > all[size - 1].index ? size
+                                          : size - LESSER(size, all[size - 1].index - index + 1);
+    }
+    while (low < high) {
         size_t middle = (low + high) / 2;
-        if (histogram->buckets.items[middle].index < index)
-            low = middle + 1;
-        else
-            high = middle;
+        bool is_later = all[middle].index < index;
+        low = is_later ? middle + 1 : low;
+        high = is_later ? high : middle;
     }
     if (low == size || histogram->buckets.items[low].index != index) {
         if (!ARRAY_PUSH(&histogram->buckets))

@@ -1,22 +1,17 @@
 #include "common/model/timeline.h"
 
-static const struct window no_time = {INT64_MAX, INT64_MIN};
-
 void timeline_extend(struct timeline *timeline, struct window time)
 {
-    timeline->bounds.start_ps = LESSER(timeline->bounds.start_ps, time.start_ps);
-    timeline->bounds.end_ps = GREATER(timeline->bounds.end_ps, time.end_ps);
+    timeline->bounds = window_around(timeline->bounds, time);
 }
 
 /* Time that was not selected is not idle. Gaps come in order, as the windows do. */
-static int64_t selected_ps(const struct xcapture *capture, struct window gap, size_t *next_window)
+HOT int64_t selected_ps(const struct xcapture *capture, struct window gap, size_t *next_window)
 {
     int64_t sum_ps = capture->window_count ? 0 : gap.end_ps - gap.start_ps;
     for (; *next_window < capture->window_count; ++*next_window) {
         struct window window = capture->windows[*next_window];
-        int64_t start_ps = GREATER(window.start_ps, gap.start_ps),
-                end_ps = LESSER(window.end_ps, gap.end_ps);
-        sum_ps += start_ps < end_ps ? end_ps - start_ps : 0;
+        sum_ps += window_overlap_ps(window, gap);
         if (window.end_ps > gap.end_ps)
             break;
     }
@@ -86,7 +81,7 @@ void timeline_init(struct timeline *timeline, struct timeline_totals *totals)
     *timeline = (struct timeline){.nests = true,
                                   .totals = totals,
                                   .sorter = {take_spans, retract_spans, timeline, totals->threads},
-                                  .bounds = no_time};
+                                  .bounds = WINDOW_NEVER};
 }
 
 int timeline_close(struct timeline *timeline)
@@ -103,7 +98,7 @@ int timeline_close(struct timeline *timeline)
                            selected_ps(totals->capture, after, &sweep->next_window);
     }
     restart(sweep);
-    timeline->bounds = no_time;
+    timeline->bounds = WINDOW_NEVER;
     timeline->rank = 0;
     return result;
 }

@@ -1,13 +1,13 @@
 #include "common/report/read.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/bytes/clock.h"
 #include "common/report/rows.h"
 #include "common/report/text_table.h"
 
-enum { PROGRESS_AFTER_MS = 1000, PROGRESS_EVERY_MS = 250 };
+enum { PROGRESS_AFTER_NS = 1000000000, PROGRESS_EVERY_NS = PROGRESS_AFTER_NS / 4 };
 
 struct intake {
     struct cli *cli;
@@ -15,7 +15,7 @@ struct intake {
     const struct reading *reading;
     struct sink *tee;  /* NULL unless this reading feeds it */
     bool is_own_input; /* not the baseline, and not read before */
-    int64_t progress_ms;
+    int64_t progress_ns;
 
     /* Of the current stream. */
     bool took_table, took_state;
@@ -29,19 +29,12 @@ struct intake {
     column_set present;
 };
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void show_progress(void *context, uint64_t visited_bytes)
 {
     struct intake *intake = context;
-    if (now_ms() < intake->progress_ms)
+    if (clock_ns() < intake->progress_ns)
         return;
-    intake->progress_ms = now_ms() + PROGRESS_EVERY_MS;
+    intake->progress_ns = clock_ns() + PROGRESS_EVERY_NS;
     intake->cli->shows_progress = true;
     fprintf(stderr, "\r%s: %.0f MB read\033[K", intake->cli->program->name,
             (double)visited_bytes / 1e6);
@@ -233,7 +226,7 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .input = input,
         .reading = reading,
         .is_own_input = input == &cli->input && !reading->is_again,
-        .progress_ms = now_ms() + PROGRESS_AFTER_MS,
+        .progress_ns = clock_ns() + PROGRESS_AFTER_NS,
         .hosts = DICT(struct str),
     };
     intake.tee = cli->tee_path && intake.is_own_input ? &cli->tee : NULL;

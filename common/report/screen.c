@@ -7,6 +7,7 @@
 #include <wchar.h>
 
 #include "common/bytes/escape.h"
+#include "common/bytes/wire.h"
 #include "common/report/units.h"
 
 /* In character cells. */
@@ -49,6 +50,12 @@ void screen_style(const struct screen *screen, const char *code, struct buffer *
 static size_t take_width(struct str *text, size_t limit)
 {
     size_t width = 0;
+    while (width + 8 <= LESSER(limit, text->size) &&
+           !(load_le64(text->data + width) & 0x8080808080808080))
+        width += 8;
+    while (width < LESSER(limit, text->size) && !(text->data[width] & 0x80))
+        width++;
+    *text = str_after(*text, width);
     while (text->size) {
         size_t size = 1, cells = 1;
         wchar_t wide;
@@ -169,8 +176,11 @@ void screen_fit(struct screen *screen)
 
 static void pad(struct buffer *out, size_t width)
 {
-    while (width--)
-        buffer_char(out, ' ');
+    char *at = buffer_reserve(out, width);
+    if (at) {
+        memset(at, ' ', width);
+        out->size += width;
+    }
 }
 
 static void print_fitted(const struct screen *screen, const struct screen_column *shown,
@@ -222,6 +232,7 @@ static void print_line(const struct screen *screen, const struct cell *cells, st
                        const char *style, struct buffer *out)
 {
     struct buffer text = {0};
+    buffer_reserve(&text, 2 * DEFAULT_WIDTH);
     screen_style(screen, style, out);
     size_t start = out->size;
     for (size_t i = 0; i < screen->column_count; i++) {

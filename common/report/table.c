@@ -27,12 +27,7 @@ void cell_print_number(struct buffer *out, const struct column *column, const st
     if (cell->kind == CELL_INTEGER) {
         (column_is_time(column) ? buffer_thousandths : buffer_integer)(out, cell->integer);
     } else if (column->type == COLUMN_PERCENT && fabs(cell->real) < 1e15) {
-        int64_t hundredths = llround(fabs(cell->real) * 100);
-        if (hundredths && cell->real < 0)
-            buffer_char(out, '-');
-        buffer_integer(out, hundredths / 100);
-        char decimals[] = {'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10)};
-        buffer_add(out, STR_OF(decimals));
+        buffer_fixed(out, llround(cell->real * 100), 2);
     } else {
         buffer_real(out, cell->real);
     }

@@ -5,13 +5,19 @@
 
 #include "common/bytes/escape.h"
 
+static void print_with_unit(struct buffer *out, double value, unsigned decimals, const char *unit)
+{
+    buffer_rounded(out, value, decimals);
+    buffer_text(out, unit);
+}
+
 static void print_scaled(struct buffer *out, double value, double step, const char *const *units)
 {
     const char *const *unit = units;
     for (; unit[1] && fabs(value) >= 999.5; unit++)
         value /= step;
-    int decimals = unit == units || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    buffer_printf(out, "%.*f%s", decimals, value, *unit);
+    unsigned decimals = unit == units || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    print_with_unit(out, value, decimals, *unit);
 }
 
 void units_print_time(struct buffer *out, int128 ps)
@@ -47,13 +53,13 @@ void units_print_cell(struct buffer *out, const struct column *column, const str
     if (column->type == COLUMN_TIME)
         units_print_time(out, cell->integer);
     else if (column->type == COLUMN_INSTANT)
-        buffer_printf(out, "%.3f ms", value / 1e9);
+        print_with_unit(out, value / 1e9, 3, " ms");
     else if (column->type == COLUMN_BYTES)
         units_print_bytes(out, value);
     else if (column->type == COLUMN_FLOPS)
         units_print_decimal(out, value);
     else if (column->type == COLUMN_PERCENT)
-        buffer_printf(out, "%.1f%%", value);
+        print_with_unit(out, value, 1, "%");
     else if (column->type == COLUMN_REAL)
         buffer_printf(out, "%.4g", value);
     else

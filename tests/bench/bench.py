@@ -14,14 +14,17 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from peers import QUESTIONS
 
 HERE = Path(__file__).resolve().parent
 SHAPES = "gpu,tpu,cpu,names,hlo,one-line,lines,deep,hosts,jax,tensorflow"
-HOSTS, MOST_RUNS, SECONDS_PER_CASE, PEER_LIMIT_S, LONGEST_RECORDING_MB = 256, 9, 0.7, 120, 100
+HOSTS, FEWEST_RUNS, MOST_RUNS = 256, 3, 15
+SECONDS_PER_CASE, LONG_RUN_S, PEER_LIMIT_S = 0.7, 10, 120
 PIPELINE = 'xspace-cat -j$J "$1" | xkernels -j$J --topk 10 | xopprof -j$J'
 PROGRAMS = ["xkernels", "xopprof", "xstep", "xhlo", "xspace-cat -O tsv"]
 ROW_FORMATS = ["csv", "jsonl", "table", "pb"]
@@ -40,6 +43,16 @@ VIEWS = [
 class Result:
     seconds: float
     mebibytes: float
+    output: str = ""
+
+
+def measure(run: Callable[[], Result], *earlier: Result) -> Result:
+    runs = list(earlier)
+    while len(runs) < MOST_RUNS and sum(result.seconds for result in runs) < (
+        LONG_RUN_S if len(runs) < FEWEST_RUNS else SECONDS_PER_CASE
+    ):
+        runs.append(run())
+    return Result(statistics.median(r.seconds for r in runs), max(r.mebibytes for r in runs))
 
 
 def print_row(result: Result, shape: str, size_mb: int, what: str) -> None:
@@ -52,30 +65,31 @@ class Bench:
         self.cases: dict[str, list[tuple[float, str]]] = defaultdict(list)
         self.results: dict[tuple[str, int, str, int], Result] = {}
 
-    def run(self, command: str, path: Path, threads: int = 2) -> Result:
+    def run(self, command: str, path: Path, threads: int = 2, keeps_output: bool = False) -> Result:
         """Once. Status 4, nothing to report, is an answer like any other."""
         memory = self.scratch / "memory"
         shell = ["bash", "-o", "pipefail", "-c", command.replace("$J", str(threads)), "-"]
         timed = ["time", "-qf%M", "-o", str(memory), *shell, str(path)]
+        out = subprocess.PIPE if keeps_output else subprocess.DEVNULL
         start = time.perf_counter()
-        done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+        done = subprocess.run(timed, stdout=out, stderr=subprocess.PIPE, text=True, check=False)
         seconds = time.perf_counter() - start
         if done.returncode not in (0, 4):
-            raise ChildProcessError(f"{command}: {done.stderr.decode()[-200:]}")
-        return Result(seconds, int(memory.read_text()) / 1024)
+            raise ChildProcessError(f"{command}: status {done.returncode}: {done.stderr[-200:]}")
+        return Result(seconds, int(memory.read_text()) / 1024, done.stdout or "")
 
-    def measure(self, command: str, path: Path, threads: int = 2) -> Result:
-        runs: list[Result] = []
-        while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < SECONDS_PER_CASE:
-            runs.append(self.run(command, path, threads))
-        return Result(statistics.median(r.seconds for r in runs), max(r.mebibytes for r in runs))
+    def run_peer(self, command: str, path: Path, keeps_output: bool = False) -> Result:
+        """The peers keep caches beside the captures and in TMPDIR, so each run gets new ones."""
+        with tempfile.TemporaryDirectory(dir=path.parent.parent) as fresh:
+            for capture in path.iterdir() if path.is_dir() else [path]:
+                os.link(capture, Path(fresh, capture.name))
+            return self.run(f'TMPDIR=$1 {command} "$1"', Path(fresh), keeps_output=keeps_output)
 
     def report(
         self, shape: str, size_mb: int, command: str, path: Path, threads: int = 2
     ) -> Result:
-        result = self.results[shape, size_mb, command, threads] = self.measure(
-            command, path, threads
-        )
+        result = measure(partial(self.run, command, path, threads))
+        self.results[shape, size_mb, command, threads] = result
         print_row(result, shape, size_mb, command.replace("$J", str(threads)))
         return result
 
@@ -105,28 +119,25 @@ class Bench:
             self.report(shape, size_mb, f'{view} -j$J "$1"', path)
 
     def time_peer(self, peer: str, shape: str, size_mb: int, path: Path) -> None:
-        # The peers keep caches beside the capture and in TMPDIR, so each run gets new ones.
-        fresh = f'd=$(mktemp -dp {self.scratch}/input); ln "$1" $d/h.xplane.pb; TMPDIR=$d'
-        modules = output('xhlo -c name --no-header "$1"', path).splitlines()
-        os.environ["MODULE"] = modules[0] if modules else ""
+        listed = self.run('xhlo -c name --no-header "$1"', path, keeps_output=True)
+        os.environ["MODULE"] = listed.output.partition("\n")[0]
         for question in QUESTIONS:
-            theirs = f"{fresh} timeout {PEER_LIMIT_S} {peer} {question.theirs} $d"
-            case = f"{question.name}, {shape}, {size_mb} MB"
+            theirs, case = f"{peer} {question.theirs}", f"{question.name}, {shape}, {size_mb} MB"
             try:
-                start = time.perf_counter()
-                answer = output(theirs, path)
-                first_s = time.perf_counter() - start
-                agree = question.agree(output(question.ours, path), answer)
+                answer = self.run(question.ours, path, keeps_output=True).output
+                if answer.count("\n") < 2:
+                    continue  # the capture has none
+                first = self.run_peer(f"timeout {PEER_LIMIT_S} {theirs}", path, keeps_output=True)
+                problem = "" if question.agree(answer, first.output) else "another answer"
+            except ChildProcessError as error:
+                problem = "out of time" if "status 124" in str(error) else "failed"
             except (LookupError, ValueError, TypeError):
-                agree = False
-            if not agree:
-                print(
-                    f"\t\t{shape}\t{size_mb}\t{peer} {question.theirs}: no answer, or another one"
-                )
+                problem = "no answer"
+            if problem:
+                print(f"\t\t{shape}\t{size_mb}\t{theirs}: {problem}")
                 continue
             ours = self.report(shape, size_mb, question.ours, path)
-            other = self.measure(theirs, path)
-            other = Result(min(other.seconds, first_s), other.mebibytes)
+            other = measure(partial(self.run_peer, theirs, path), first)
             faster, smaller = other.seconds / ours.seconds, other.mebibytes / ours.mebibytes
             ratios = f"{faster:.1f} times the time, {smaller:.1f} times the memory"
             print_row(other, shape, size_mb, f"{peer} {question.theirs}: {ratios}")
@@ -148,30 +159,35 @@ class Bench:
                 print(f"  {value:.1f}\t{case}")
 
 
-def output(command: str, path: Path) -> str:
-    return subprocess.run(
-        ["bash", "-c", command, "-", path], capture_output=True, text=True, check=False
-    ).stdout
-
-
-def record(shape: str, size_mb: int, python: str, folder: Path) -> Path | None:
+def record(shape: str, size_mb: int, python: str, folder: Path) -> None:
     script, more, step_bytes = {
         "jax": (HERE.parent / "fixtures/example/train.py", ["8"], 51_000),
         "tensorflow": (HERE / "record_tensorflow.py", [], 12_500),
     }[shape]
     steps = str(size_mb * 10**6 // step_bytes)
-    if size_mb <= LONGEST_RECORDING_MB:
-        subprocess.run([python, script, folder, steps, *more], capture_output=True, check=False)
-    return next(folder.rglob("*.xplane.pb"), None)
+    with tempfile.TemporaryDirectory(dir=folder) as logs:
+        subprocess.run([python, script, logs, steps, *more], capture_output=True, check=False)
+        for capture in Path(logs).rglob("*.xplane.pb"):
+            capture.rename(folder / "host0.xplane.pb")
 
 
-def generate(shape: str, size_mb: int, folder: Path) -> Path:
+def generate(shape: str, size_mb: int, folder: Path) -> None:
     count = HOSTS if shape == "hosts" else 1
     for host in range(count):
         with (folder / f"host{host}.xplane.pb").open("wb") as out:
             arguments = ["gpu" if count > 1 else shape, str(size_mb * 10**6 // count)]
             subprocess.run(["generate", *arguments], stdout=out, check=True)
-    return folder if count > 1 else folder / "host0.xplane.pb"
+
+
+def make_input(shape: str, size_mb: int, python: str | None, folder: Path) -> Path | None:
+    first = folder / "host0.xplane.pb"
+    folder.mkdir(parents=True, exist_ok=True)
+    if python and not first.exists():
+        record(shape, size_mb, python, folder)
+    elif not first.exists() and (shape != "hosts" or size_mb > 1):
+        generate(shape, size_mb, folder)
+    os.sync()
+    return None if not first.exists() else folder if shape == "hosts" else first
 
 
 def main() -> None:
@@ -180,29 +196,24 @@ def main() -> None:
     parser.add_argument("--shapes", default=SHAPES)
     parser.add_argument("--peers", default="xprof-rs,xprof")
     parser.add_argument("--only-peers", action="store_true", help="only the questions they answer")
+    parser.add_argument("--inputs", metavar="DIRECTORY", help="keep them here, for the next run")
     parser.add_argument("--jax", default=sys.executable, metavar="PYTHON")
     parser.add_argument("--tensorflow", default=sys.executable, metavar="PYTHON")
     args = parser.parse_args()
     print("ms\tMiB\tshape\tMB\tcommand")
     with tempfile.TemporaryDirectory() as scratch:
-        bench, folder = Bench(Path(scratch)), Path(scratch) / "input"
+        bench = Bench(Path(scratch))
         for shape in args.shapes.split(","):
             for size_mb in map(int, args.sizes.split(",")):
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                python = vars(args).get(shape)
-                path = (
-                    record(shape, size_mb, python, folder)
-                    if python
-                    else generate(shape, size_mb, folder)
-                )
-                if not path or (shape == "hosts" and size_mb == 1):
+                shutil.rmtree(Path(scratch, "inputs"), ignore_errors=True)
+                folder = Path(args.inputs or Path(scratch, "inputs"), f"{shape}-{size_mb}")
+                path = make_input(shape, size_mb, vars(args).get(shape), folder)
+                if not path:
                     continue
-                os.sync()
                 if not args.only_peers:
                     bench.time_ours(shape, size_mb, path)
                 for peer in filter(shutil.which, args.peers.split(",")):
-                    if size_mb >= 100 and path.is_file():
+                    if size_mb >= 100:
                         bench.time_peer(peer, shape, size_mb, path)
                 sys.stdout.flush()
         bench.summarize()

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/bytes/escape.h"
 #include "common/bytes/pipeline.h"
@@ -27,6 +28,23 @@ TEST(integers_print_as_printf_does)
     out.size = 0;
     buffer_integer(&out, (int128)1 << 100);
     assert_string_equal(buffer_string(&out), "1267650600228229401496703205376");
+    buffer_free(&out);
+}
+
+TEST(reals_round_as_printf_does)
+{
+    struct buffer out = {0};
+    uint64_t seed = 7;
+    char wanted[64];
+    for (int i = 0; i < 300000; i++) {
+        /* Many are ties, or next to one. */
+        double value = (double)(random_number(&seed) >> 4) / (i % 3 ? 2000 : 16) * (i % 2 ? 1 : -1);
+        unsigned decimals = (unsigned)random_below(&seed, 7);
+        snprintf(wanted, sizeof wanted, "%.*f", (int)decimals, value);
+        out.size = 0;
+        buffer_rounded(&out, value, decimals);
+        assert_string_equal(buffer_string(&out), wanted);
+    }
     buffer_free(&out);
 }
 
@@ -103,7 +121,8 @@ static int check_order(void *context, const struct span *spans, size_t count)
 {
     struct drained *drained = context;
     for (size_t i = 0; i < count; i++) {
-        assert_true(!drained->count || span_precedes(&drained->last, &spans[i]));
+        if (drained->count && !span_precedes(&drained->last, &spans[i]))
+            return fail("out of order");
         drained->count++;
         drained->last = spans[i];
         drained->item_sum += spans[i].item;
@@ -115,7 +134,7 @@ TEST(spans_sort_in_memory_and_on_disk)
 {
     static const uint32_t counts[] = {0, 1, 1000, SPAN_SORTER_MEMORY_SPANS,
                                       3 * SPAN_SORTER_MEMORY_SPANS + 7};
-    struct span_sorter sorter = {0};
+    struct span_sorter sorter = {.threads = 2};
     uint64_t seed = 5;
     for (size_t i = 0; i < 3 * COUNT_OF(counts); i++) {
         struct drained drained = {0};
@@ -135,19 +154,21 @@ TEST(spans_sort_in_memory_and_on_disk)
 }
 
 struct counting {
-    size_t jobs[PIPELINE_MAX_SLOTS], next, finished, failing;
+    size_t jobs[PIPELINE_MAX_SLOTS], next, finished, failing, last_slot;
 };
 
 static int start_count(void *context, size_t slot)
 {
     struct counting *counting = context;
     counting->jobs[slot] = counting->next++;
+    counting->last_slot = GREATER(counting->last_slot, slot);
     return counting->jobs[slot] < 5000;
 }
 
 static int work_count(void *context, size_t slot)
 {
     const struct counting *counting = context;
+    usleep(1); /* quicker jobs would get no threads */
     return counting->jobs[slot] >= counting->failing ? fail("job %zu", counting->jobs[slot]) : 0;
 }
 
@@ -164,6 +185,7 @@ TEST(jobs_finish_in_order_up_to_the_first_failure)
         struct counting whole = {.failing = SIZE_MAX}, broken = {.failing = 777};
         assert_int_equal(pipeline_run(&pipeline, &whole, threads), 0);
         assert_int_equal(whole.finished, 5000);
+        assert_int_equal(whole.last_slot >= PIPELINE_SLOTS_PER_THREAD, threads > 1);
         assert_int_equal(pipeline_run(&pipeline, &broken, threads), -1);
         assert_int_equal(broken.finished, 777);
         assert_string_equal(failure()->message, "job 777");
@@ -183,7 +205,8 @@ TEST(percentiles_are_within_one_percent)
     for (size_t count = 1; count <= COUNT_OF(durations); count++) {
         struct histogram histogram = {0};
         for (size_t i = 0; i < count; i++) {
-            durations[i] = (int64_t)(random_number(&seed) >> 1);
+            durations[i] =
+                (int64_t)(count % 2 ? random_number(&seed) >> 1 : random_below(&seed, 300));
             assert_false(histogram_add(&histogram, durations[i]));
         }
         unsigned percent = 1 + (unsigned)random_below(&seed, 100);
@@ -193,6 +216,8 @@ TEST(percentiles_are_within_one_percent)
         assert_true(llabs(histogram_percentile_ps(&histogram, count, percent) - exact) <=
                     exact / 100);
         assert_int_equal(histogram_percentile_ps(&histogram, count + 1, percent), -1);
+        for (size_t i = 1; i < histogram.buckets.count; i++)
+            assert_true(histogram.buckets.items[i - 1].index < histogram.buckets.items[i].index);
         ARRAY_FREE(&histogram.buckets);
     }
 }
@@ -225,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_print_as_printf_does),
+        cmocka_unit_test(reals_round_as_printf_does),
         cmocka_unit_test(times_read_back_exactly),
         cmocka_unit_test(both_varint_decoders_agree_on_any_bytes),
         cmocka_unit_test(escapes_are_inert_and_read_back),

@@ -1,0 +1,53 @@
+/* A stretch of time, after the capture's start. */
+#pragma once
+
+#include "common/bytes/str.h"
+
+struct window {
+    int64_t start_ps, end_ps;
+};
+
+#define WINDOW_ALWAYS ((struct window){INT64_MIN, INT64_MAX})
+#define WINDOW_NEVER                                                                               \
+    ((struct window){INT64_MAX, INT64_MIN}) /* it adds nothing to window_around() */
+
+/* Spans stay within 53 days of the capture's start, so that their differences fit 64 bits. */
+#define SPAN_LIMIT_PS (INT64_MAX / 2)
+
+/* A negative duration, which only a broken clock gives, takes no time. */
+HOT struct window window_at(int128 start_ps, int64_t duration_ps)
+{
+    /* No real capture comes near the limit. */
+    if (USUALLY(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
+        return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
+    int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
+    return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
+}
+
+static inline int64_t window_length_ps(struct window window)
+{
+    return window.end_ps - window.start_ps;
+}
+
+/* Windows are closed: equal ones contain each other. See span_precedes() for their order. */
+static inline bool window_contains(struct window outer, struct window inner)
+{
+    return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
+}
+
+static inline struct window window_around(struct window a, struct window b)
+{
+    return (struct window){LESSER(a.start_ps, b.start_ps), GREATER(a.end_ps, b.end_ps)};
+}
+
+/* It ends before it starts if they are apart. */
+static inline struct window window_shared(struct window a, struct window b)
+{
+    return (struct window){GREATER(a.start_ps, b.start_ps), LESSER(a.end_ps, b.end_ps)};
+}
+
+static inline int64_t window_overlap_ps(struct window a, struct window b)
+{
+    struct window shared = window_shared(a, b);
+    return shared.start_ps < shared.end_ps ? window_length_ps(shared) : 0;
+}
