@@ -34,10 +34,12 @@ XSPACE_LIBRARY([protobuf-c/protobuf-c.h], [protobuf_c_message_unpack], [protobuf
 XSPACE_LIBRARY([zstd.h], [ZSTD_compressStream2], [zstd], [libzstd-dev])
 XSPACE_LIBRARY([zlib.h], [inflate], [z], [zlib1g-dev])
 XSPACE_LIBRARY([brotli/decode.h], [BrotliDecoderDecompressStream], [brotlidec], [libbrotli-dev])
-XSPACE_LIBRARY([snappy-c.h], [snappy_uncompress], [snappy], [libsnappy-dev])
-XSPACE_LIBRARY([highwayhash/c_bindings.h], [HighwayHash64], [highwayhash], [libhighwayhash-dev])
 XSPACE_LIBRARY([csv.h], [csv_parse], [csv], [libcsv-dev])
 XSPACE_LIBRARY([xxhash.h], [], [], [libxxhash-dev])
+dnl These two are loaded when a file needs them.
+AC_SEARCH_LIBS([dlopen], [dl])
+XSPACE_LIBRARY([snappy-c.h], [], [], [libsnappy-dev])
+XSPACE_LIBRARY([highwayhash/c_bindings.h], [], [], [libhighwayhash-dev])
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"],

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum { LARGE_WRITE_BYTES = 256 << 10 };
+
 int file_read_at(int fd, void *into, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
@@ -63,6 +65,9 @@ int spool_write(struct spool *spool, struct str bytes)
 {
     if (spool->size + bytes.size > SPOOL_LIMIT_BYTES)
         return fail("a temporary file would pass the limit of %llu GiB", SPOOL_LIMIT_BYTES >> 30);
+    /* This only spares ext4 from reserving page by page; the write tells of any failure. */
+    if (spool->is_open && bytes.size >= LARGE_WRITE_BYTES)
+        fallocate(spool->fd, FALLOC_FL_KEEP_SIZE, (off_t)spool->size, (off_t)bytes.size);
     if ((!spool->is_open && spool_open(spool)) || file_write(spool->fd, bytes))
         return fail_errno("cannot write a temporary file in %s (TMPDIR chooses another place)",
                           temporary_directory());

@@ -4,19 +4,6 @@
 
 #include "common/bytes/message.h"
 
-enum {
-    INSTRUCTION_NAME = BYTES_TAG(1),
-    INSTRUCTION_OPCODE = BYTES_TAG(2),
-    INSTRUCTION_SHAPE = BYTES_TAG(3),
-    INSTRUCTION_PARAMETER_NUMBER = VARINT_TAG(9),
-    INSTRUCTION_TUPLE_INDEX = VARINT_TAG(13),
-    INSTRUCTION_ID = VARINT_TAG(35),
-    INSTRUCTION_OPERAND_ID = VARINT_TAG(36),
-    INSTRUCTION_OPERAND_IDS = BYTES_TAG(36),
-    INSTRUCTION_CALLEE_ID = VARINT_TAG(38),
-    INSTRUCTION_CALLEE_IDS = BYTES_TAG(38),
-};
-
 typedef ARRAY(int64_t) id_list;
 
 struct decoder {
@@ -176,29 +163,29 @@ static int decode_instruction(struct decoder *decoder, struct hlo_instruction *i
     decoder->callee_ids.count = 0;
     for (struct wire_field field; wire_next(&wire, &field);) {
         switch (field.tag) {
-        case INSTRUCTION_NAME:
+        case HLO_INSTRUCTION_NAME:
             instruction->name = field.bytes;
             break;
-        case INSTRUCTION_OPCODE:
+        case HLO_INSTRUCTION_OPCODE:
             opcode = field.bytes;
             break;
-        case INSTRUCTION_SHAPE:
+        case HLO_INSTRUCTION_SHAPE:
             shape = field.bytes;
             break;
-        case INSTRUCTION_PARAMETER_NUMBER:
-        case INSTRUCTION_TUPLE_INDEX:
+        case HLO_INSTRUCTION_PARAMETER_NUMBER:
+        case HLO_INSTRUCTION_TUPLE_INDEX:
             instruction->number = (int64_t)field.value;
             break;
-        case INSTRUCTION_ID:
+        case HLO_INSTRUCTION_ID:
             instruction->id = (int64_t)field.value;
             break;
-        case INSTRUCTION_OPERAND_ID:
-        case INSTRUCTION_OPERAND_IDS:
+        case HLO_INSTRUCTION_OPERAND_ID:
+        case HLO_INSTRUCTION_OPERAND_IDS:
             if (add_ids(&decoder->operand_ids, &field))
                 return -1;
             break;
-        case INSTRUCTION_CALLEE_ID:
-        case INSTRUCTION_CALLEE_IDS:
+        case HLO_INSTRUCTION_CALLEE_ID:
+        case HLO_INSTRUCTION_CALLEE_IDS:
             if (add_ids(&decoder->callee_ids, &field))
                 return -1;
             break;

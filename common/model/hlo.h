@@ -12,7 +12,7 @@
 
 enum { HLO_MAX_INSTRUCTIONS = 20000000 };
 
-/* The fields of the containers that are too large to unpack. */
+/* The fields that are read in place, as their messages are too large or too many to unpack. */
 enum hlo_tag {
     HLO_PROTO_MODULE = BYTES_TAG(1),
     HLO_PROTO_BUFFERS = BYTES_TAG(3),
@@ -35,6 +35,18 @@ enum hlo_tag {
     HLO_COMPUTATION_ROOT_ID = VARINT_TAG(6),
     HLO_COMPUTATION_THREAD = BYTES_TAG(8),
 
+    HLO_INSTRUCTION_NAME = BYTES_TAG(1),
+    HLO_INSTRUCTION_OPCODE = BYTES_TAG(2),
+    HLO_INSTRUCTION_SHAPE = BYTES_TAG(3),
+    HLO_INSTRUCTION_PARAMETER_NUMBER = VARINT_TAG(9),
+    HLO_INSTRUCTION_TUPLE_INDEX = VARINT_TAG(13),
+    HLO_INSTRUCTION_ID = VARINT_TAG(35),
+    HLO_INSTRUCTION_OPERAND_ID = VARINT_TAG(36),
+    HLO_INSTRUCTION_OPERAND_IDS = BYTES_TAG(36),
+    HLO_INSTRUCTION_CALLEE_ID = VARINT_TAG(38),
+    HLO_INSTRUCTION_CALLEE_IDS = BYTES_TAG(38),
+    HLO_INSTRUCTION_METADATA = BYTES_TAG(7),
+    HLO_INSTRUCTION_FUSION_KIND = BYTES_TAG(11),
     HLO_BUFFERS_LOGICAL = BYTES_TAG(1),
     HLO_BUFFERS_ALLOCATION = BYTES_TAG(3),
     HLO_BUFFERS_TRACE = BYTES_TAG(4),
@@ -110,7 +122,7 @@ const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computat
 /* The last field with this tag in a message; its tag is 0 if there is none. */
 struct wire_field hlo_field(struct str message, uint32_t tag);
 
-/* All attributes, in `scratch`, which is cleared first; NULL if they are malformed.
+/* All other attributes, in `scratch`, which is cleared first; NULL if they are malformed.
  * `metadata` is always set, and `backend_config` also where the module holds it for the
  * instruction. */
 const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,

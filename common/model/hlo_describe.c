@@ -4,8 +4,7 @@
 #include "common/model/hlo.h"
 
 enum {
-    INSTRUCTION_METADATA = BYTES_TAG(7),
-    INSTRUCTION_FUSION_KIND = BYTES_TAG(11),
+
     METADATA_OP_TYPE = BYTES_TAG(1),
     METADATA_OP_NAME = BYTES_TAG(2),
     METADATA_SOURCE_FILE = BYTES_TAG(3),
@@ -19,13 +18,39 @@ static int malformed(const struct hlo_instruction *instruction)
     return fail("instruction %.*s is malformed", STR_ARG(instruction->name));
 }
 
+/* What struct hlo_instruction has already is most of the fields, and protobuf-c is slow. */
+static struct str attributes_of(const struct hlo_instruction *instruction, struct arena *scratch)
+{
+    char *kept = arena_alloc(scratch, instruction->proto.size, 1);
+    size_t size = 0;
+    struct wire wire = wire_over(instruction->proto);
+    struct wire_field field;
+    for (const uint8_t *at = wire.at; kept && wire_next(&wire, &field); at = wire.at) {
+        switch (field.tag) {
+        case HLO_INSTRUCTION_NAME:
+        case HLO_INSTRUCTION_OPCODE:
+        case HLO_INSTRUCTION_SHAPE:
+        case HLO_INSTRUCTION_ID:
+        case HLO_INSTRUCTION_OPERAND_ID:
+        case HLO_INSTRUCTION_OPERAND_IDS:
+        case HLO_INSTRUCTION_CALLEE_ID:
+        case HLO_INSTRUCTION_CALLEE_IDS:
+            break;
+        default:
+            memcpy(kept + size, at, (size_t)(wire.at - at));
+            size += (size_t)(wire.at - at);
+        }
+    }
+    return (struct str){kept, size};
+}
+
 const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
                                    const struct hlo_instruction *instruction, struct arena *scratch)
 {
     static Hlo__Metadata no_metadata = HLO__METADATA__INIT;
     arena_clear(scratch);
     Hlo__Instruction *proto =
-        message_unpack(&hlo__instruction__descriptor, instruction->proto, scratch);
+        message_unpack(&hlo__instruction__descriptor, attributes_of(instruction, scratch), scratch);
     if (!proto) {
         malformed(instruction);
         return NULL;
@@ -161,9 +186,9 @@ int hlo_describe(struct hlo_module *module, const struct hlo_instruction *instru
     struct str fusion_kind = STR("");
     struct wire_field field;
     for (struct wire wire = wire_over(instruction->proto); wire_next(&wire, &field);) {
-        if (field.tag == INSTRUCTION_FUSION_KIND)
+        if (field.tag == HLO_INSTRUCTION_FUSION_KIND)
             fusion_kind = field.bytes;
-        if (field.tag == INSTRUCTION_METADATA && !read_metadata(field.bytes, &metadata))
+        if (field.tag == HLO_INSTRUCTION_METADATA && !read_metadata(field.bytes, &metadata))
             return malformed(instruction);
     }
     *description = (struct hlo_description){

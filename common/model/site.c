@@ -26,15 +26,17 @@ static struct xvalue value_in(const struct stat_values *stats, enum xstat_type t
 
 HOT void gather(struct xstats stats, struct stat_values *found)
 {
+    uint64_t settled = XSTAT_BIT(XSTAT_UNKNOWN);
     found->seen = 0;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         struct xvalue value = xstat_value(&stats, &stat);
-        if (!stat.type || stat.type >= XSTAT_CUSTOM)
+        if (stat.type >= XSTAT_CUSTOM || settled & XSTAT_BIT(stat.type))
             continue;
-        struct xvalue held = value_in(found, stat.type);
-        if (!held.kind || (held.kind == XVALUE_TEXT && !held.text.size))
-            found->values[stat.type] = value;
+        found->values[stat.type] =
+            (struct xvalue){value.kind, value.bits, {value.text.data, value.text.size}};
         found->seen |= XSTAT_BIT(stat.type);
+        if (value.kind && (value.kind != XVALUE_TEXT || value.text.size))
+            settled |= XSTAT_BIT(stat.type);
     }
 }
 
