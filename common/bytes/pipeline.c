@@ -86,7 +86,8 @@ static void begin_job(struct worker *worker)
 
 static void finish_job(struct worker *worker)
 {
-    call(worker, worker->run->pipeline->finish, worker->oldest);
+    if (worker->run->pipeline->finish)
+        call(worker, worker->run->pipeline->finish, worker->oldest);
     worker->oldest = --worker->count ? (worker->oldest + 1) % PIPELINE_SLOTS_PER_THREAD : 0;
     worker->run->finished++;
     announce(worker->run);

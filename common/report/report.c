@@ -1,6 +1,7 @@
 #include "common/report/report.h"
 
 #include "common/bytes/pipeline.h"
+#include "common/bytes/sample_sort.h"
 #include "common/report/rows.h"
 
 enum { BATCH_ROWS = 512 };
@@ -130,6 +131,9 @@ static int sort_rows(struct writing *writing)
         return 0;
     if (run_batches(writing, report->row_count, rank_batch, add_ranked))
         return -1;
+    if (writing->count > report->row_count / 16)
+        return sample_sort(&writing->order, sizeof(struct ranked), compare_rows, writing,
+                           writing->cli->threads);
     keep_first(writing, &writing->order);
     return 0;
 }
