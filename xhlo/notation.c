@@ -89,7 +89,7 @@ bool is_dictionary(struct str text)
     return str_starts(text, "{") && json_span(str_after(text, 1), "}") + 2 == text.size;
 }
 
-void print_dictionary_or_quoted(struct buffer *out, const char *before, struct str text)
+static void print_dictionary_or_quoted(struct buffer *out, const char *before, struct str text)
 {
     (is_dictionary(text) ? print_name : print_quoted)(out, before, text);
 }

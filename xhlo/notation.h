@@ -29,7 +29,6 @@ bool is_dictionary(struct str text);
 
 void print_name(struct buffer *out, const char *before, struct str name);
 void print_quoted(struct buffer *out, const char *before, struct str text);
-void print_dictionary_or_quoted(struct buffer *out, const char *before, struct str text);
 
 void print_shape(struct buffer *out, const struct hlo_shape *shape, bool with_layout);
 void print_metadata(struct buffer *out, const Hlo__Metadata *metadata);

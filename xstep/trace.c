@@ -1,3 +1,4 @@
+#include "xstep/devices.h"
 #include "xstep/threads.h"
 
 /* What was last worked out for one event metadata of the current plane. */
@@ -134,7 +135,7 @@ struct piece *trace_add_piece(struct trace *trace, const struct arrival *arrival
     return piece;
 }
 
-static interned name_of(struct trace *trace, const struct sample *sample)
+interned trace_name_of(struct trace *trace, const struct sample *sample)
 {
     struct metadata_notes *notes = &trace->notes[sample->position];
     const struct xevent_metadata *metadata = &trace->sampler.plane->events.items[sample->position];
@@ -152,15 +153,14 @@ static uint32_t named_site(struct trace *trace, const struct sample *sample)
         struct site site = trace->sites.items[trace->line_site];
         site.name = sample->role == ROLE_REGION_START
                         ? intern(&trace->names, STR("ThreadpoolListener::Region"))
-                        : name_of(trace, sample);
+                        : trace_name_of(trace, sample);
         notes->site = site_number(trace, site);
         notes->line_site = trace->line_site;
     }
     return notes->site;
 }
 
-static interned compose_title(struct trace *trace, const struct sample *sample,
-                              struct xchunk *chunk)
+interned trace_compose_title(struct trace *trace, const struct sample *sample, struct xchunk *chunk)
 {
     trace->text.size = 0;
     sample_print_title(sample, chunk, &trace->text);
@@ -171,118 +171,15 @@ static interned title_of(struct trace *trace, const struct sample *sample, struc
 {
     struct metadata_notes *notes = &trace->notes[sample->position];
     if (sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER)
-        return compose_title(trace, sample, chunk);
+        return trace_compose_title(trace, sample, chunk);
     if (sample->role == ROLE_FUNCTION)
-        return notes->title = notes->title ? notes->title : compose_title(trace, sample, chunk);
+        return notes->title =
+                   notes->title ? notes->title : trace_compose_title(trace, sample, chunk);
     struct program *program =
         sample->role == ROLE_PROGRAM_OP ? trace_program(trace, sample->value, NULL) : NULL;
     if (program && !program->name)
-        program->name = compose_title(trace, sample, chunk);
+        program->name = trace_compose_title(trace, sample, chunk);
     return NULL;
-}
-
-static node_id kernel_node(struct trace *trace, const struct sample *sample)
-{
-    if (sample->group != NO_ID)
-        return trace_group_node(trace, sample->group);
-    if (!sample->has_correlation)
-        return sample->role ? graph_add(&trace->graph, 0, 0) : 0;
-    node_id launch =
-        trace->expects_marked_steps ? launches_find(&trace->launches, sample->correlation_id) : 0;
-    return launch ? launch
-                  : launches_add_kernel(&trace->launches, &trace->graph, sample->correlation_id);
-}
-
-static int add_gpu_event(struct trace *trace, const struct arrival *arrival)
-{
-    const struct sample *sample = arrival->sample;
-    node_id node = kernel_node(trace, sample);
-    if (node)
-        node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_DEVICE, 1);
-    trace->lacks_pieces |= sample->role && trace->expects_marked_steps;
-    if (sample->role && !trace->expects_marked_steps && !trace_add_piece(trace, arrival, node))
-        return -1;
-    if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, node);
-    return sample->time.start_ps < sample->time.end_ps
-               ? trace_add_span(trace, sample->time, arrival->site, sample->activity, node)
-               : 0;
-}
-
-/* On a GPU this line only restates the groups of the kernels, but it may be all that names them. */
-static int add_gpu_step(struct trace *trace, const struct sample *sample, struct xchunk *chunk)
-{
-    if (sample->group == NO_ID)
-        return 0;
-    return ARRAY_ADD(&trace->markers, (struct root){.time = sample->time,
-                                                    .name = compose_title(trace, sample, chunk),
-                                                    .node = trace_group_node(trace, sample->group),
-                                                    .role = ROLE_DEVICE_MARKER});
-}
-
-/* A TPU's clock drifts from the host's, by seconds at worst. Its ops must stay within their steps,
- * so they start by its clock only if those do. Their length is always its own. */
-static struct window tpu_time(const struct device *device, const struct sample *sample)
-{
-    if (!sample->has_device_time)
-        return sample->time;
-    return device->uses_own_clock
-               ? sample->device_time
-               : window_at(sample->time.start_ps, window_length_ps(sample->device_time));
-}
-
-static int add_tpu_op(struct trace *trace, struct device *device, const struct arrival *arrival)
-{
-    const struct sample *sample = arrival->sample;
-    struct window time = tpu_time(device, sample);
-    if (sample->role &&
-        ARRAY_ADD(&device->async_ops,
-                  (struct async_op){time, arrival->site, sample->role == ROLE_ASYNC_DONE}))
-        return -1;
-    return time.start_ps < time.end_ps
-               ? trace_add_span(trace, time, arrival->site, sample->activity, 0)
-               : 0;
-}
-
-static int add_frame(struct trace *trace, struct device *device, const struct arrival *arrival,
-                     struct xchunk *chunk)
-{
-    struct sample sample = *arrival->sample;
-    bool is_module = chunk->line->kind == XLINE_MODULES;
-    if (!device->has_ops)
-        device->uses_own_clock |= sample.has_device_time;
-    node_id source = sample.consumes ? graph_consume(&trace->graph, sample.consumes, NULL) : 0;
-    struct frame frame = {
-        .time = tpu_time(device, &sample),
-        .recorded_time = sample.time,
-        .name = is_module ? name_of(trace, &sample) : compose_title(trace, &sample, chunk),
-        .node = graph_add(&trace->graph, source, 0),
-        .group = sample.group,
-    };
-    if (is_module && device->kind == XPLANE_TPU) {
-        sample.time = frame.time;
-        sample.value = hash_bytes(text_of(frame.name));
-        struct piece *piece = trace_add_piece(
-            trace, &(struct arrival){.sample = &sample, .site = arrival->site, .title = frame.name},
-            frame.node);
-        if (!piece)
-            return -1;
-        piece->tells_run = true;
-        piece->identity = frame.node;
-    }
-    return ARRAY_ADD(is_module ? &device->modules : &device->steps, frame);
-}
-
-static int add_on_device(struct trace *trace, const struct arrival *arrival, struct xchunk *chunk)
-{
-    struct device *device = &trace->devices.items[trace->device];
-    if (chunk->line->kind != XLINE_WORK)
-        return device->kind == XPLANE_GPU ? add_gpu_step(trace, arrival->sample, chunk)
-                                          : add_frame(trace, device, arrival, chunk);
-    device->has_ops = true;
-    device->does_compute |= arrival->sample->activity == ACTIVITY_COMPUTE;
-    return device->kind == XPLANE_GPU ? add_gpu_event(trace, arrival)
-                                      : add_tpu_op(trace, device, arrival);
 }
 
 int trace_commit(struct trace *trace, struct xchunk *chunk)
@@ -308,54 +205,12 @@ int trace_commit(struct trace *trace, struct xchunk *chunk)
             return -1;
         if (sample->role)
             arrival.title = title_of(trace, sample, chunk);
-        if (trace->device ? add_on_device(trace, &arrival, chunk)
+        if (trace->device ? devices_add(trace, &arrival, chunk)
                           : threads_add(trace->threads, &arrival))
             return -1;
     }
     trace->event_count += chunk->event_count;
     return memory_check();
-}
-
-static int compare_frames(const void *first, const void *second)
-{
-    const struct frame *a = first, *b = second;
-    return a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
-                                                : COMPARE(a->node, b->node);
-}
-
-/* A TPU numbers its own groups, which mean something only where the host has groups too. */
-static void link_frames(struct trace *trace, frame_list *frames)
-{
-    ARRAY_SORT(frames, compare_frames);
-    ARRAY_EACH (frame, frames)
-        if (frame->group != NO_ID && trace->groups.count)
-            graph_link(&trace->graph, trace_group_node(trace, frame->group), frame->node);
-}
-
-static int compare_async_ops(const void *first, const void *second)
-{
-    const struct async_op *a = first, *b = second;
-    return a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
-                                                : COMPARE(a->is_done, b->is_done);
-}
-
-/* Which start goes with which done does not change the time in which any is in flight. */
-static int add_flights(struct trace *trace, struct device *device)
-{
-    struct async_op *starts = device->async_ops.items; /* a stack, over the ops that are used up */
-    size_t start_count = 0;
-    ARRAY_SORT(&device->async_ops, compare_async_ops);
-    ARRAY_EACH (op, &device->async_ops) {
-        if (!op->is_done) {
-            starts[start_count++] = *op;
-        } else if (start_count) {
-            struct window flight = {starts[--start_count].time.end_ps, op->time.start_ps};
-            if (flight.start_ps < flight.end_ps &&
-                trace_add_span(trace, flight, op->site, ACTIVITY_IN_FLIGHT, 0))
-                return -1;
-        }
-    }
-    return 0;
 }
 
 bool windows_hold(const struct window *windows, size_t count, struct window time)
@@ -370,14 +225,9 @@ bool windows_hold(const struct window *windows, size_t count, struct window time
 
 int trace_end(struct trace *trace)
 {
-    if (threads_finish(trace->threads) || launches_close(&trace->launches, &trace->graph))
+    if (threads_finish(trace->threads) || launches_close(&trace->launches, &trace->graph) ||
+        devices_finish(trace))
         return -1;
-    ARRAY_EACH (device, &trace->devices) {
-        link_frames(trace, &device->steps);
-        link_frames(trace, &device->modules);
-        if (add_flights(trace, device))
-            return -1;
-    }
     ARRAY_EACH (piece, &trace->pieces)
         if (!piece->device && trace_add_span(trace, piece->time, 0, ACTIVITY_CPU_RUN, piece->node))
             return -1;

@@ -163,7 +163,10 @@ static inline struct chunk_key chunk_key(const struct xchunk *chunk)
     return (struct chunk_key){chunk->plane->index, chunk->line->index, chunk->index};
 }
 
-/* For threads.c. Those that return nothing leave failures to memory_check(). */
+/* For threads.c and devices.c. Those that return nothing leave failures to memory_check(). */
+interned trace_name_of(struct trace *trace, const struct sample *sample);
+interned trace_compose_title(struct trace *trace, const struct sample *sample,
+                             struct xchunk *chunk);
 node_id trace_group_node(struct trace *trace, uint64_t group);
 void trace_add_owner(struct trace *trace, uint64_t number, node_id node);
 struct piece *trace_add_piece(struct trace *trace, const struct arrival *arrival, node_id node);

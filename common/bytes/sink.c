@@ -126,7 +126,7 @@ static int write_out(struct sink *sink, struct str bytes, ZSTD_EndDirective dire
     return 0;
 }
 
-int sink_flush(struct sink *sink)
+static int flush(struct sink *sink)
 {
     struct str pending = buffer_view(&sink->pending);
     sink->pending.size = 0;
@@ -135,13 +135,13 @@ int sink_flush(struct sink *sink)
 
 int sink_drain(struct sink *sink)
 {
-    return sink->pending.size < DRAIN_BYTES ? 0 : sink_flush(sink);
+    return sink->pending.size < DRAIN_BYTES ? 0 : flush(sink);
 }
 
 int sink_write(struct sink *sink, struct str bytes)
 {
     if (bytes.size >= DRAIN_BYTES)
-        return sink_flush(sink) ? -1 : write_out(sink, bytes, ZSTD_e_continue);
+        return flush(sink) ? -1 : write_out(sink, bytes, ZSTD_e_continue);
     buffer_add(&sink->pending, bytes);
     return sink_drain(sink);
 }
@@ -154,7 +154,7 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
     /* A pipe can borrow the file's pages. Whatever splice leaves is copied, which also finds the
      * reason why it stopped. */
     bool can_splice = sink->is_pipe && !sink->zstd && bytes.size >= DRAIN_BYTES;
-    if (can_splice && sink_flush(sink))
+    if (can_splice && flush(sink))
         return -1;
     while (can_splice && bytes.size && !sink->reader_gone) {
         loff_t offset = (loff_t)bytes.offset;
@@ -201,7 +201,7 @@ bool sink_is_same_file(const struct sink *a, const struct sink *b)
 
 int sink_commit(struct sink *sink)
 {
-    if (sink_flush(sink) || write_out(sink, STR(""), ZSTD_e_end))
+    if (flush(sink) || write_out(sink, STR(""), ZSTD_e_end))
         return -1;
     if (sink->target.size && put_in_place(sink))
         return fail_errno("cannot write %s", sink->name);

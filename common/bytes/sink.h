@@ -30,7 +30,6 @@ MUST_CHECK int sink_open(struct sink *sink, const char *path);
 MUST_CHECK int sink_write(struct sink *sink, struct str bytes);
 MUST_CHECK int sink_write_extent(struct sink *sink, struct extent bytes);
 MUST_CHECK int sink_drain(struct sink *sink); /* writes `pending` once it is large enough */
-MUST_CHECK int sink_flush(struct sink *sink);
 
 bool sink_is_same_file(const struct sink *a, const struct sink *b);
 

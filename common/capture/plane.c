@@ -187,14 +187,6 @@ void xplane_free(struct xplane *plane)
     dict_free(&plane->stat_ids.large);
 }
 
-const struct xevent_metadata *xplane_event_of_type(const struct xplane *plane, unsigned type)
-{
-    ARRAY_EACH (metadata, &plane->events)
-        if (metadata->type == type)
-            return metadata;
-    return NULL;
-}
-
 const struct xstat_metadata *xplane_stat_of_type(const struct xplane *plane, unsigned type)
 {
     ARRAY_EACH (metadata, &plane->stats)

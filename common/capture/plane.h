@@ -97,7 +97,7 @@ static inline const struct xstat_metadata *xplane_stat(const struct xplane *plan
 }
 
 /* The first metadata of a type, or NULL. */
-const struct xevent_metadata *xplane_event_of_type(const struct xplane *plane, unsigned type);
+
 const struct xstat_metadata *xplane_stat_of_type(const struct xplane *plane, unsigned type);
 
 /* The opaque bytes that a profiler may attach to event metadata. */

@@ -35,11 +35,10 @@ const struct xtype_name xstat_type_names[] = {
 };
 
 const struct xtype_name xevent_type_names[] = {
-    {"ExecutorState::Process", XEVENT_EXECUTOR_PROCESS},
-    {"FunctionRun", XEVENT_FUNCTION_RUN},
-    {"RunGraph", XEVENT_RUN_GRAPH},
-    {"SessionRun", XEVENT_SESSION_RUN},
-    {"TraceContext", XEVENT_TRACE_CONTEXT},
+    {"ExecutorState::Process", XEVENT_IMPLICIT_ROOT},
+    {"FunctionRun", XEVENT_IMPLICIT_ROOT},
+    {"RunGraph", XEVENT_IMPLICIT_ROOT},
+    {"SessionRun", XEVENT_IMPLICIT_ROOT},
     {0},
 };
 

@@ -49,11 +49,7 @@ enum xstat_type {
 
 enum xevent_type {
     XEVENT_UNKNOWN,
-    XEVENT_EXECUTOR_PROCESS,
-    XEVENT_FUNCTION_RUN,
-    XEVENT_RUN_GRAPH,
-    XEVENT_SESSION_RUN,
-    XEVENT_TRACE_CONTEXT,
+    XEVENT_IMPLICIT_ROOT, /* the runtime's own; it has the stats of a step marker, but is none */
     XEVENT_CUSTOM,
 };
 

@@ -20,7 +20,7 @@ enum hlo_tag {
     HLO_MODULE_NAME = BYTES_TAG(1),
     HLO_MODULE_ENTRY_NAME = BYTES_TAG(2),
     HLO_MODULE_COMPUTATION = BYTES_TAG(3),
-    HLO_MODULE_PROGRAM_SHAPE = BYTES_TAG(4),
+
     HLO_MODULE_ENTRY_ID = VARINT_TAG(6),
     HLO_MODULE_SCHEDULE = BYTES_TAG(7),
     HLO_MODULE_ALIASES = BYTES_TAG(8),
@@ -118,6 +118,9 @@ void hlo_free(struct hlo_module *module);
 /* The first of that name, or NULL. Fused instructions come last. */
 const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name);
 const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id);
+
+/* For hlo.c: prepares hlo_find_id(), and fails if two ids are equal. */
+MUST_CHECK int hlo_index_ids(struct hlo_module *module, struct hlo_computation *computation);
 
 /* The last field with this tag in a message; its tag is 0 if there is none. */
 struct wire_field hlo_field(struct str message, uint32_t tag);

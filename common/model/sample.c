@@ -39,11 +39,6 @@ HOT size_t copy_stat(char *at, struct str message)
     return 1 + message.size;
 }
 
-static bool is_implicit_root(const struct xevent_metadata *metadata)
-{
-    return metadata->type && metadata->type != XEVENT_TRACE_CONTEXT;
-}
-
 /* What a thread needs of the collector is copied, as `commit` keeps writing beside it. */
 struct sampling {
     enum xplane_kind kind;
@@ -131,7 +126,7 @@ HOT int sample_events(const struct collector *collector, struct xchunk *chunk, s
     struct buffer output = chunk->output;
     for (struct xevent event; xchunk_peek(chunk, &event);) {
         bool is_op = how.kind != XPLANE_HOST || is_host_op[event.position];
-        if (!is_op && (!reads_all || is_implicit_root(event.metadata)))
+        if (!is_op && (!reads_all || event.metadata->type == XEVENT_IMPLICIT_ROOT))
             continue;
         size_t most_bytes = 2 * sizeof(struct sample) + event.message.size;
         if (RARELY(output.room - output.size <= most_bytes)) {

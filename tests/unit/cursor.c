@@ -132,8 +132,7 @@ static int see_events(void *context, struct xchunk *chunk)
         say(out, event.metadata->name, (uint64_t)xevent_start_ps(&event));
         say(out, xevent_display_name(event.metadata), (uint64_t)event.duration_ps);
         say(out, xevent_metadata_payload(event.metadata), (uint64_t)event.occurrences);
-        say(out, STR(""),
-            event.metadata->type == EVENT_MINE && xplane_event_of_type(plane, EVENT_MINE));
+        say(out, STR(""), event.metadata->type == EVENT_MINE);
         for (const struct xevent_metadata *child; (child = xchildren_next(plane, &children));)
             say(out, child->name, 0);
         see_stats(out, xevent_stats(&event));
