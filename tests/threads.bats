@@ -28,6 +28,21 @@ END
     done
 }
 
+@test "many long lines are cut into the same chunks every time" {
+    {
+        printf 'plane /host:CPU\nline 1 main\nrepeat 20 10000 train 0 9000 step_num={i}\n'
+        printf 'repeat 10000 20 cuLaunchKernel 1 5 correlation_id={i}\nplane /device:GPU:0\n'
+        for stream in {1..16}; do
+            printf 'line %d s\nrepeat %d 20 k 9 5 correlation_id={i} kernel_details=regs:1\n' \
+                "$stream" $((10000 - stream * 211))
+        done
+    } | mkspace c.xplane.pb
+    xstep -j1 c.xplane.pb --select 3-15 >one
+    for threads in 2 3 2 4 2 7 2 2; do
+        xstep -j$threads c.xplane.pb --select 3-15 | cmp one -
+    done
+}
+
 @test "self time is exact when an unsorted line does not fit in memory" {
     prints "zstd -1 <'$BATS_FILE_TMPDIR/big.xplane.pb' | xkernels -j4 --on host -c self_ns,name --no-header" \
         <<<$'4500000|outer\n3000000|inner'

@@ -427,6 +427,26 @@ EOF
 EOF
 }
 
+@test "a call is not costed beside its callee, also where kernels name no program" {
+    mkhlo f.pb <<EOF
+module { name: 'f' computations { name: 'body' id: 1 root: 2
+        instructions { name: 'p' opcode: 'parameter' id: 1 $F32 }
+        instructions { name: 'inner' opcode: 'negate' id: 2 operands: 1 $F32 } }
+    computations { name: 'main' root: 4
+        instructions { name: 'x' opcode: 'parameter' id: 3 $F32 }
+        instructions { name: 'outer' opcode: 'call' id: 4 operands: 3 callees: 1 $F32 } } }
+EOF
+    mkspace a.pb <<'EOF'
+plane /device:GPU:0
+line 1 Stream
+event outer 0 9 kernel_details=regs:1
+event inner 10 5 kernel_details=regs:1
+plane /host:metadata
+module f(7) f.pb
+EOF
+    prints 'xkernels a.pb -c hlo_op,flops --no-header' <<<$'outer|\ninner|8'
+}
+
 @test "the text of a long module, or of a very long line, is the same on any number of threads" {
     name=$(printf 'x%.0s' {1..2000})
     {

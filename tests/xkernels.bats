@@ -233,3 +233,16 @@ END
     xkernels -c category,op_name,source,flops,runs "$FIXTURES/jax/mlp.xplane.pb.zst" >rows
     grep -E $'^dot\tjit.mlp./.*\t.*record.py:[0-9]+\t[1-9][0-9]*\t[1-9]$' rows
 }
+
+@test "ties go by the key, whichever columns are shown" {
+    mkspace c.xplane.pb <<'EOF'
+plane /device:GPU:0
+line 1 Stream
+event k 0 5 kernel_details=regs:1 tf_op=z:Mul
+plane /device:GPU:1
+line 1 Stream
+event k 0 5 kernel_details=regs:1 tf_op=a:Mul
+EOF
+    prints 'xkernels c.xplane.pb --by name,device --topk 1 -c device --no-header' <<</device:GPU:0
+    prints 'xkernels c.xplane.pb --by name,device --topk 1 -c device,op_name --no-header' <<<'/device:GPU:0|z'
+}

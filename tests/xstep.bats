@@ -373,6 +373,45 @@ EOF
 EOF
 }
 
+@test "a run whose first op repeats, or lacks its launch, stays whole" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 python
+repeat 2 10 PjitFunction(step) 0 8
+event cuLaunchKernel 11 1 correlation_id=12
+repeat 2 10 cuGraphLaunch 3 1 correlation_id=2{i}
+plane /device:GPU:0
+line 1 stream
+event gemm 60 20 correlation_id=1 program_id=2
+repeat 5 100 gemm 100 20 correlation_id=1{i} program_id=2
+event relu 120 20 correlation_id=2 program_id=2
+event gemm 140 20 correlation_id=3 program_id=2
+repeat 4 100 relu 220 20 correlation_id=2{i} program_id=2
+repeat 4 100 gemm 240 20 correlation_id=2{i} program_id=2
+EOF
+    prints 'xstep c.xplane.pb --no-header -c start_ns,step_ns' <<'EOF'
+60|20
+100|60
+200|60
+300|60
+400|60
+500|60
+EOF
+}
+
+@test "all that one launch started shares a step, on any stream and in any order of planes" {
+    host=$'plane /host:CPU\nline 1 python\nrepeat 2 10 cuGraphLaunch 0 1 correlation_id={i}'
+    gpu="plane /device:GPU:0
+line 1 compute
+repeat 2 100 k 100 20 correlation_id={i} program_id=2
+line 2 copies
+repeat 2 100 MemcpyD2D 120 10 correlation_id={i}"
+    for planes in "$host"$'\n'"$gpu" "$gpu"$'\n'"$host"; do
+        mkspace c.xplane.pb <<<"$planes"
+        prints 'xstep c.xplane.pb --no-header -c step_ns,device_to_device_ns' <<<$'30|10\n30|10'
+    done
+}
+
 @test "the order of planes, threads and correlation ids changes no step" {
     host="plane /host:CPU
 line 1 python

@@ -248,8 +248,7 @@ static int start_batch(void *context, size_t slot)
 {
     struct listing *listing = context;
     struct printer *printer = &listing->printers[slot];
-    printer->module = listing->module;
-    printer->shapes.value_bytes = sizeof(struct hlo_shape);
+
     printer->first_line = listing->next_line;
     listing->next_line += BATCH_LINES;
     return printer->first_line < listing->lines.count;
@@ -323,6 +322,8 @@ int text_write(struct sink *sink, const struct hlo_module *module, unsigned thre
     static const struct pipeline pipeline = {start_batch, try_batch, write_batch};
     struct listing listing = {
         .module = module, .sink = sink, .schedule = DICT(const Hlo__Numbers *)};
+    for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
+        listing.printers[i] = (struct printer){module, .shapes = DICT(struct hlo_shape)};
     bool broken =
         order_lines(&listing) ||
         print_preamble(&sink->pending, module, listing.schedule.values.count, &listing.arena) ||

@@ -164,7 +164,8 @@ static int128 weigh_row(void *context, size_t row)
 static int compare_rows(void *context, size_t a, size_t b)
 {
     const struct xkernels *self = context;
-    return op_compare_fields(op_table_at(self->rows, a), op_table_at(self->rows, b));
+    return op_compare_fields(op_table_at(self->rows, a), op_table_at(self->rows, b),
+                             OP_BIT(OP_NAME) | self->rows->key);
 }
 
 static int write_rows(struct xkernels *self)

@@ -77,7 +77,7 @@ struct check {
     bool in_capture, collects_plane;
 };
 
-static const struct activity no_activity = {0, {INT64_MAX, INT64_MIN}, INT64_MIN};
+#define NO_ACTIVITY ((struct activity){0, WINDOW_NEVER, INT64_MIN})
 
 static const char *const severities[] = {"note", "warning", "serious"};
 
@@ -141,7 +141,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
     check->in_capture = true;
     check->host = intern(&check->names, capture->host);
     check->devices.count = 0;
-    check->host_activity = no_activity;
+    check->host_activity = NO_ACTIVITY;
     op_table_free(&check->profile.ops);
     return collector_visitor.capture_begin(context, capture);
 }
@@ -171,7 +171,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     if (find_drops(check, plane) ||
         (is_device && !plane->continues &&
          ARRAY_ADD(&check->devices,
-                   (struct device){intern(&check->names, plane->name), plane->kind, no_activity})))
+                   (struct device){intern(&check->names, plane->name), plane->kind, NO_ACTIVITY})))
         return -1;
     check->activity = is_device && check->devices.count
                           ? &check->devices.items[check->devices.count - 1].activity
@@ -211,14 +211,14 @@ static bool is_launch(const struct xevent *event)
 /* Reads every stat, so that a capture which passes has no malformed event. */
 static int decode(void *context, struct xchunk *chunk)
 {
-    struct activity activity = no_activity;
+    struct activity activity = NO_ACTIVITY;
     struct wire all = chunk->unread;
     bool counts = chunk->line->kind == XLINE_WORK || chunk->line->kind == XLINE_MODULES;
     for (struct xevent event; xchunk_next(chunk, &event);) {
         struct xstats stats = xevent_stats(&event);
         for (struct xstat stat; xstats_next(&stats, &stat);)
             xstat_value(&stats, &stat);
-        struct window time = event.is_aggregated ? no_activity.time : xevent_window(&event);
+        struct window time = event.is_aggregated ? WINDOW_NEVER : xevent_window(&event);
         bool launches =
             chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(&event);
         if (counts)
@@ -280,7 +280,7 @@ static int check_early_stop(struct check *check, const struct device *device, st
 
 static int check_devices(struct check *check)
 {
-    struct activity all = no_activity;
+    struct activity all = NO_ACTIVITY;
     ARRAY_EACH (device, &check->devices)
         add_activity(&all, device->activity);
     if (!all.events && !check->host_activity.events &&

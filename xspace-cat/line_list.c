@@ -40,7 +40,7 @@ struct line_list {
     struct listed_line *line;
 };
 
-static const struct line_sums no_events = {.time = {INT64_MAX, INT64_MIN}};
+#define NO_EVENTS ((struct line_sums){.time = WINDOW_NEVER})
 
 static void add_sums(struct line_sums *sums, struct line_sums more)
 {
@@ -57,7 +57,7 @@ static int find_line(struct line_list *list, struct str host, struct str plane, 
     bool is_new;
     list->line = dict_put(&list->lines, STR_OF(key), &is_new);
     if (list->line && is_new)
-        *list->line = (struct listed_line){key, no_events};
+        *list->line = (struct listed_line){key, NO_EVENTS};
     return list->line ? 0 : -1;
 }
 
@@ -87,12 +87,12 @@ static int take_row(void *context, const struct table *table, const struct cell 
 
 static int decode(void *context, struct xchunk *chunk)
 {
-    struct line_sums sums = no_events;
+    struct line_sums sums = NO_EVENTS;
     (void)context;
     for (struct xevent event; xchunk_next(chunk, &event);)
         add_sums(&sums,
                  (struct line_sums){event.duration_ps, 1,
-                                    event.is_aggregated ? no_events.time : xevent_window(&event)});
+                                    event.is_aggregated ? WINDOW_NEVER : xevent_window(&event)});
     buffer_add(&chunk->output, STR_OF(sums));
     return memory_check();
 }

@@ -35,8 +35,8 @@ endif
 xspace_stem = $(XSPACE_OUTDIR)/hosts/$(notdir $(patsubst %/,%,$(dir $1)))/$(firstword \
 	$(subst .xplane., ,$(notdir $1)))
 xspace_stems := $(foreach capture,$(xspace_captures),$(call xspace_stem,$(capture)))
-xspace_modules := $(XSPACE_OUTDIR)/hosts/modules
-xspace_list := $(XSPACE_OUTDIR)/hosts/list
+xspace_modules := $(XSPACE_OUTDIR)/hosts/.modules
+xspace_list := $(XSPACE_OUTDIR)/hosts/.list
 xspace_targets := $(foreach report,$(XSPACE_REPORTS), \
 	$(addsuffix $(report).$(XSPACE_FORMAT),$(XSPACE_OUTDIR)/ $(addsuffix .,$(xspace_stems))))
 

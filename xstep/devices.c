@@ -6,10 +6,8 @@ static node_id kernel_node(struct trace *trace, const struct sample *sample)
         return trace_group_node(trace, sample->group);
     if (!sample->has_correlation)
         return sample->role ? graph_add(&trace->graph, 0, 0) : 0;
-    node_id launch =
-        trace->expects_marked_steps ? launches_find(&trace->launches, sample->correlation_id) : 0;
-    return launch ? launch
-                  : launches_add_kernel(&trace->launches, &trace->graph, sample->correlation_id);
+    return launches_kernel_node(&trace->launches, &trace->graph, sample->correlation_id,
+                                trace->expects_marked_steps);
 }
 
 static int add_gpu_event(struct trace *trace, const struct arrival *arrival)

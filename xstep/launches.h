@@ -8,6 +8,7 @@
 struct launch_link {
     uint64_t id; /* the correlation id */
     node_id node;
+    node_id kernels; /* below it; 0 until one needs it */
 };
 
 /* Zeroed means empty. */
@@ -16,8 +17,7 @@ struct launches {
     uint32_t added_count;
     ARRAY(struct launch_link) sorted;
     size_t last_found;
-    ARRAY(struct launch_link) waiting; /* kernels that came before their launch */
-    struct launch_link last_kernel;
+    ARRAY(struct launch_link) waiting; /* for kernels that came before their launch */
 };
 
 /* Of launches that share an id, the last counts. */
@@ -27,15 +27,14 @@ MUST_CHECK static inline int launches_add(struct launches *launches, uint64_t id
                            (struct span){(int64_t)id, 0, ++launches->added_count, node});
 }
 
-/* Lets launches_find() see what was added. */
+/* Call it before the first kernel. Later launches count only for the ids that were not yet known.
+ */
 MUST_CHECK int launches_sort(struct launches *launches);
 
-/* The launch's node, or 0. */
-node_id launches_find(struct launches *launches, uint64_t id);
-
-/* A node for a kernel, below that of its launch, whether that has come yet or not. Kernels of one
- * launch that follow each other share it. */
-node_id launches_add_kernel(struct launches *launches, struct graph *graph, uint64_t id);
+/* The node of the launch's kernels, whether the launch has come yet or not. With `may_share` it can
+ * be the launch's own, which takes no memory. */
+node_id launches_kernel_node(struct launches *launches, struct graph *graph, uint64_t id,
+                             bool may_share);
 
 /* Links the kernels that had to wait, and releases all memory. */
 MUST_CHECK int launches_close(struct launches *launches, struct graph *graph);

@@ -338,7 +338,6 @@ HOT void sample_gpu(const struct xevent *event, struct sample *sample, const str
     if (sample->group == NO_ID &&
         facts->seen & (XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_HLO_MODULE))) {
         note_program(sample, facts);
-
         sample->op_hash ^= (uint32_t)(hash_bytes(hlo_op) >> 32);
     }
 }

@@ -38,7 +38,7 @@ enum role {
 
 /* Types of links. The first two are the profiler's own; the others are out of their way. */
 enum { LINK_EXECUTOR = 2, LINK_TPU = 12 };
-enum { LINK_ITERATION = -8, LINK_TPU_RUN, LINK_QUEUE, LINK_RUN, LINK_GROUP };
+enum { LINK_KERNEL = -8, LINK_ITERATION, LINK_TPU_RUN, LINK_QUEUE, LINK_RUN, LINK_GROUP };
 
 struct sample {
     struct window time;

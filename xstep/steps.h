@@ -37,7 +37,7 @@ struct steps {
 /* May find instead that the trace is spoiled. */
 MUST_CHECK int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps);
 
-/* For runs.c: adds a step, and returns its label, or 0 if memory ran out. */
+/* Adds a step, and returns its label, or 0 if memory ran out. */
 uint32_t steps_add(struct steps *steps, interned name, const struct root *marker);
 
 /* Each adds the steps that it finds, if any, and labels the nodes that they reach. */

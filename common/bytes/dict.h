@@ -13,6 +13,7 @@ struct dict {
 
 #define DICT(type) ((struct dict){.value_bytes = sizeof(type)})
 
+/* Walks anything that has `values` as a dict has. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
 #define DICT_EACH(type, value, dict)                                                               \
     for (type * value, **value##_at = (void *)(dict)->values.items;                                \

@@ -33,9 +33,10 @@ static int choose_piles(void *context, size_t slot)
         while (high - low > 1) {
             size_t middle = (low + high) / 2;
             const char *least = sorting->samples + middle * SAMPLES_PER_PILE * size;
-            *(sorting->compare(sorting->items + i * size, least, sorting->context) < 0 ? &high
-                                                                                       : &low) =
-                middle;
+            if (sorting->compare(sorting->items + i * size, least, sorting->context) < 0)
+                high = middle;
+            else
+                low = middle;
         }
         sorting->pile_of[i] = (uint32_t)low;
     }

@@ -30,13 +30,20 @@ struct indexing {
     struct file_window windows[PIPELINE_MAX_SLOTS];
 };
 
+/* A chunk is the events that start in one cell of a grid, so that the cuts depend neither on what a
+ * window happened to hold nor on the threads. A very large event is alone. */
+static uint64_t cell_end(const struct segment *segment, uint64_t offset)
+{
+    return offset + CHUNK_BYTES - (offset - segment->line->body.offset) % CHUNK_BYTES;
+}
+
 static int add_events(struct segment *segment, struct extent events)
 {
     struct extent *last =
         segment->chunks.count ? &segment->chunks.items[segment->chunks.count - 1] : NULL;
     if (events.size > RECORD_LIMIT_BYTES - WIRE_HEAD_MAX_BYTES)
         return fail("byte %" PRIu64 ": an event passes the limit of 2 GiB", events.offset);
-    if (!last || events.offset + events.size - last->offset > CHUNK_BYTES + LEAD_BYTES)
+    if (!last || events.offset >= cell_end(segment, last->offset) || events.size > 2 * CHUNK_BYTES)
         return ARRAY_ADD(&segment->chunks, events);
     last->size = events.offset + events.size - last->offset;
     return 0;
@@ -64,7 +71,8 @@ static int hop_segment(struct segment *segment, uint64_t start)
              file_window_show(scan.window, scan.at, LESSER(scan.end - scan.at, CHUNK_BYTES),
                               &bytes)))
             return -1;
-        size_t size = hop_events(str_head(bytes, scan.end - scan.at), segment->to - scan.at);
+        size_t size =
+            hop_events(str_head(bytes, scan.end - scan.at), cell_end(segment, scan.at) - scan.at);
         if (size && add_events(segment, (struct extent){NULL, scan.window->file.fd, scan.at, size}))
             return -1;
         scan.at += size;

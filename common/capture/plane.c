@@ -5,7 +5,6 @@
 int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
                     struct arena *arena)
 {
-
     const struct window *old = capture->window_count ? capture->windows : &WINDOW_ALWAYS;
     size_t old_count = GREATER(capture->window_count, 1), kept = 0;
     struct window *both = arena_alloc(arena, old_count + count, sizeof *both);

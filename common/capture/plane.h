@@ -97,7 +97,6 @@ static inline const struct xstat_metadata *xplane_stat(const struct xplane *plan
 }
 
 /* The first metadata of a type, or NULL. */
-
 const struct xstat_metadata *xplane_stat_of_type(const struct xplane *plane, unsigned type);
 
 /* The opaque bytes that a profiler may attach to event metadata. */

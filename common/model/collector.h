@@ -90,8 +90,9 @@ extern const struct xvisitor collector_visitor;
 
 void collector_init(struct collector *collector, struct op_profile *profile,
                     const struct collector_options *options);
-void collector_free(
-    struct collector *collector); /* may be repeated; collector_fail_empty() still works */
+
+/* It may be repeated, and collector_fail_empty() still works after it. */
+void collector_free(struct collector *collector);
 
 /* Says why no op was found and what to do, as a failure with STATUS_NOTHING. */
 MUST_CHECK int collector_fail_empty(const struct collector *collector);

@@ -114,7 +114,6 @@ static int link_instructions(struct decoder *decoder, struct hlo_computation *co
 
     for (size_t i = 0, linked = 0; i < computation->instruction_count; i++) {
         struct hlo_instruction *user = &computation->instructions[i];
-
         user->operands = operands + linked;
         size_t end = LESSER(linked + user->operand_count, decoder->operand_ids.count);
         for (; linked < end; linked++) {
@@ -230,7 +229,6 @@ static int decode_module(struct decoder *decoder, struct str bytes)
         return -1;
     if (GREATER(outline.instructions, outline.computations) > HLO_MAX_INSTRUCTIONS)
         return fail("the module has more than %d instructions", HLO_MAX_INSTRUCTIONS);
-
     module->buffers = hlo_field(bytes, HLO_PROTO_BUFFERS).bytes;
     module->computations = memory_zeroed(outline.computations, sizeof *module->computations);
     module->instructions = memory_zeroed(outline.instructions, sizeof *module->instructions);

@@ -4,7 +4,6 @@
 #include "common/model/hlo.h"
 
 enum {
-
     METADATA_OP_TYPE = BYTES_TAG(1),
     METADATA_OP_NAME = BYTES_TAG(2),
     METADATA_SOURCE_FILE = BYTES_TAG(3),
@@ -110,17 +109,15 @@ static struct str convolution_category(const Hlo__Window *window)
                           : STR("convolution");
 }
 
-static struct str category_of(struct hlo_module *module, const struct hlo_instruction *instruction,
-                              struct str fusion_kind)
+static struct str category_of(const struct hlo_instruction *instruction, struct str fusion_kind,
+                              const Hlo__Window *window)
 {
     struct str opcode = instruction->opcode->name;
     switch (instruction->opcode->kind) {
     case HLO_FUSION:
         return fusion_category(fusion_kind);
-    case HLO_CONVOLUTION: {
-        const Hlo__Instruction *proto = hlo_unpack(module, instruction, &module->scratch);
-        return proto ? convolution_category(proto->window) : STR("");
-    }
+    case HLO_CONVOLUTION:
+        return convolution_category(window);
     case HLO_ARITHMETIC:
     case HLO_TRANSCENDENTAL:
     case HLO_CONSTANT:
@@ -191,12 +188,16 @@ int hlo_describe(struct hlo_module *module, const struct hlo_instruction *instru
         if (field.tag == HLO_INSTRUCTION_METADATA && !read_metadata(field.bytes, &metadata))
             return malformed(instruction);
     }
+    const Hlo__Instruction *convolution = NULL;
+    if (instruction->opcode->kind == HLO_CONVOLUTION &&
+        !(convolution = hlo_unpack(module, instruction, &module->scratch)))
+        return -1;
     *description = (struct hlo_description){
         .op_name = str_of_bytes(metadata.op_name),
         .op_type = str_of_bytes(metadata.op_type),
         .deduplicated_name = str_of_bytes(metadata.deduplicated_name),
-        .category = category_of(module, instruction, fusion_kind),
+        .category = category_of(instruction, fusion_kind, convolution ? convolution->window : NULL),
         .source = source_of(module, &metadata),
     };
-    return description->category.size ? 0 : -1;
+    return 0;
 }

@@ -168,12 +168,13 @@ static int compare_launches(const struct launch *a, const struct launch *b)
     return order ? order : COMPARE(a->dynamic_shared_bytes, b->dynamic_shared_bytes);
 }
 
-int op_compare_fields(const struct op *a, const struct op *b)
+int op_compare_fields(const struct op *a, const struct op *b, unsigned fields)
 {
     int order = 0;
     for (size_t field = 0; field < OP_FIELD_COUNT && !order; field++)
-        order = field == OP_LAUNCH ? compare_launches(op_launch(a), op_launch(b))
-                                   : interned_compare(a->fields[field], b->fields[field]);
+        if (fields & OP_BIT(field))
+            order = field == OP_LAUNCH ? compare_launches(op_launch(a), op_launch(b))
+                                       : interned_compare(a->fields[field], b->fields[field]);
     return order;
 }
 

@@ -81,7 +81,7 @@ MUST_CHECK int op_add_costs(struct op_table *table, struct op *op, struct op_cos
 MUST_CHECK int op_add_histogram(struct op_table *table, struct op *op);
 void op_table_free(struct op_table *table);
 
-int op_compare_fields(const struct op *a, const struct op *b);
+int op_compare_fields(const struct op *a, const struct op *b, unsigned fields); /* OP_BIT()s */
 
 /* NULL if the op has none. */
 static inline const struct launch *op_launch(const struct op *op)

@@ -29,7 +29,6 @@ struct program *programs_get(struct programs *programs, const uint64_t *id, stru
 {
     if (!id && !name.size)
         return &programs->strays;
-
     struct program **link = id ? dict_put(&programs->by_id, STR_OF(*id), NULL)
                                : dict_put(&programs->by_name, name, NULL);
     if (!link)
@@ -78,7 +77,7 @@ static int compare_ops(const void *first, const void *second)
     order = order ? order : interned_compare(instruction_of(a), instruction_of(b));
     order = order ? order : COMPARE(a->is_copy, b->is_copy);
     order = order ? order : COMPARE(b->op.total_ps, a->op.total_ps);
-    return order ? order : op_compare_fields(&a->op, &b->op);
+    return order ? order : op_compare_fields(&a->op, &b->op, ~0U);
 }
 
 /* The commonest count among the instructions that run once per run; the edges of a capture cut
@@ -238,7 +237,6 @@ static int place_strays(struct programs *programs)
         lacks_proto |= !(*program)->has_proto;
     DICT_EACH (struct pending_op, stray, &programs->strays.pending) {
         if (stray->found_count != 1 || lacks_proto) {
-
             if (op_table_merge(&programs->profile->ops, &stray->op))
                 return -1;
             continue;

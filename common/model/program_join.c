@@ -13,7 +13,7 @@ struct join {
     struct str proto;
     struct dict *digest;
 
-    /* Made when first needed, which is never if the last host has asked the same. */
+    /* Made when first needed: for what the last host has not asked, and for calls. */
     struct hlo_module *module;
     bool *repeats, *ran; /* for each computation; `ran` also covers those that it calls */
     struct dict kernels; /* of struct kernel_match */
@@ -206,20 +206,29 @@ static bool callee_ran(const struct join *join, const struct hlo_instruction *in
     return false;
 }
 
+/* A stray may have been found in another module. */
+static bool is_joined_to(const struct pending_op *pending, const struct program *program)
+{
+    return pending->instruction && (!pending->found_in || pending->found_in == program);
+}
+
 /* A call's cost is counted at its callees, if those have events of their own. */
 static int settle_calls(struct join *join, struct program *program)
 {
+    const struct op_table *tables[] = {&program->pending, &join->programs->strays.pending};
     if (decode_module(join))
         return -1;
     const struct hlo_instruction *all = join->module->instructions;
-    DICT_EACH (struct pending_op, pending, &program->pending)
-        if (pending->instruction)
-            join->ran[index_of(join, all[pending->instruction->index].computation)] = true;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        DICT_EACH (struct pending_op, pending, tables[i])
+            if (is_joined_to(pending, program))
+                join->ran[index_of(join, all[pending->instruction->index].computation)] = true;
     for (size_t i = 0; i < join->module->instruction_count; i++)
         join->ran[index_of(join, all[i].computation)] |= callee_ran(join, &all[i]);
-    DICT_EACH (struct pending_op, pending, &program->pending)
-        pending->is_costed_below = pending->instruction && pending->instruction->is_call &&
-                                   callee_ran(join, &all[pending->instruction->index]);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        DICT_EACH (struct pending_op, pending, tables[i])
+            if (is_joined_to(pending, program) && pending->instruction->is_call)
+                pending->is_costed_below = callee_ran(join, &all[pending->instruction->index]);
     return 0;
 }
 
@@ -238,6 +247,7 @@ static int join_ops(struct join *join, struct program *program)
         if (found && !stray->found_count++) {
             stray->found_in = program;
             stray->instruction = found;
+            has_calls |= found->is_call;
         }
     }
     return has_calls ? settle_calls(join, program) : 0;
@@ -279,6 +289,8 @@ int programs_join(struct programs *programs, const struct xmodule *module)
     struct extent proto = module->proto;
     if (!program)
         return -1;
+    if (program->has_proto) /* the first module counts */
+        return 0;
     program->has_proto = true;
     if (!program->pending.values.count && !programs->strays.pending.values.count)
         return 0;

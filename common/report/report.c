@@ -158,7 +158,6 @@ static int write_batch(void *context, size_t slot)
 
 static int write_rows(struct writing *writing)
 {
-
     if (!writing->cli->no_header || writing->view->format == FORMAT_PB)
         rows_print_header(&writing->cli->out.pending, writing->view);
     return run_batches(writing, writing->count, print_batch, write_batch);
