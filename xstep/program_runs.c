@@ -94,7 +94,7 @@ struct pattern {
 /* The fullest of the runs that calls have told is taken to be whole. */
 static struct pattern find_pattern(struct run *runs, struct member **ops, size_t count)
 {
-    struct pattern pattern = {0};
+    struct pattern pattern = {.openings = 1};
     uint32_t fullest = 0;
     for (size_t i = 0; i < count; i++)
         if (ops[i]->run)
@@ -108,12 +108,12 @@ static struct pattern find_pattern(struct run *runs, struct member **ops, size_t
     }
     if (!fullest)
         return (struct pattern){find_opening_op(ops, count), 1, 0};
-    for (size_t i = 0; i < count; i++) {
-        if (ops[i]->run != fullest)
-            continue;
-        pattern.opening = pattern.openings ? pattern.opening : ops[i]->piece->identity;
-        pattern.openings += ops[i]->piece->identity == pattern.opening;
-    }
+    size_t first = 0;
+    while (first + 1 < count && ops[first]->run != fullest)
+        first++;
+    pattern.opening = ops[first]->piece->identity;
+    for (size_t i = first + 1; i < count; i++)
+        pattern.openings += ops[i]->run == fullest && ops[i]->piece->identity == pattern.opening;
     return pattern;
 }
 

@@ -22,7 +22,8 @@ void hash_index_free(struct hash_index *index);
 /* Makes room for that many items in all; false if memory ran out. */
 static inline bool hash_index_reserve(struct hash_index *index, size_t item_count)
 {
-    return item_count < index->slot_count / 4 * 3 || hash_index_grow(index, item_count);
+    return (index->slots && item_count < index->slot_count / 4 * 3) ||
+           hash_index_grow(index, item_count);
 }
 
 /* The slot of the item that `is_sought`, or else the free one in which the caller may put it. The
