@@ -25,7 +25,8 @@ HERE = Path(__file__).resolve().parent
 SHAPES = "gpu,tpu,cpu,names,hlo,one-line,lines,deep,hosts,jax,tensorflow"
 HOSTS, FEWEST_RUNS, MOST_RUNS = 256, 3, 15
 SECONDS_PER_CASE, LONG_RUN_S, PEER_LIMIT_S = 0.7, 10, 120
-LONGEST_RECORDING_MB = 300  # both frameworks need over 20 GB of memory to record 1 GB
+# The frameworks hold a recording at many times its size: JAX takes over 20 GB for 300 MB.
+LONGEST_RECORDING_MB = {"jax": 100, "tensorflow": 300}
 PIPELINE = 'xspace-cat -j$J "$1" | xkernels -j$J --topk 10 | xopprof -j$J'
 PROGRAMS = ["xkernels", "xopprof", "xstep", "xhlo", "xspace-cat -O tsv"]
 ROW_FORMATS = ["csv", "jsonl", "table", "pb"]
@@ -206,12 +207,15 @@ def main() -> None:
         bench = Bench(Path(scratch))
         for shape in args.shapes.split(","):
             python = vars(args).get(shape)
-            for wanted_mb in map(int, args.sizes.split(",")):
-                size_mb = min(wanted_mb, LONGEST_RECORDING_MB) if python else wanted_mb
+            sizes_mb = map(int, args.sizes.split(","))
+            for size_mb in sorted(
+                {min(mb, LONGEST_RECORDING_MB.get(shape, mb)) for mb in sizes_mb}
+            ):
                 shutil.rmtree(Path(scratch, "inputs"), ignore_errors=True)
                 folder = Path(args.inputs or Path(scratch, "inputs"), f"{shape}-{size_mb}")
                 path = make_input(shape, size_mb, python, folder)
                 if not path:
+                    print(f"\t\t{shape}\t{size_mb}\tno such input could be made")
                     continue
                 if not args.only_peers:
                     bench.time_ours(shape, size_mb, path)
