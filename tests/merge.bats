@@ -82,7 +82,7 @@ reports() {
     mkspace logs/run/idle.xplane.pb <<<'plane /device:GPU:0'
     head -c 50 logs/run/h000.xplane.pb >logs/run/cut.xplane.pb
     run ! reports -k
-    prints 'find reports -type f -name "*cut*" -o -name ".xspace*" -o -path "reports/*.tsv" ! -path "*/hosts/*"' </dev/null
+    prints 'find reports -type f -name "*cut*" -o -name ".*" ! -name .list ! -name .modules -o -path "reports/*.tsv" ! -path "*/hosts/*"' </dev/null
     rm logs/run/cut.xplane.pb
     reports >/dev/null 2>&1
     same 'xkernels logs' 'cat reports/kernels.tsv'
