@@ -1,7 +1,5 @@
 #include "xhlo/catalog.h"
 
-#include <inttypes.h>
-
 enum { MAX_LISTED_BYTES = 3000 };
 
 void catalog_init(struct catalog *catalog)
@@ -33,28 +31,24 @@ static enum match match_of(const struct entry *entry, const char *wanted)
     return str_contains(entry->label, wanted) ? MATCH_PART : MATCH_NONE;
 }
 
-static void print_label(struct buffer *text, struct str name, uint64_t program_id)
-{
-    text->size = 0;
-    buffer_add(text, name);
-    buffer_printf(text, "(%" PRIu64 ")", program_id);
-}
-
 /* Only its bytes would tell whether its label has a number. */
 bool catalog_has_better(struct catalog *catalog, const struct xmodule *module)
 {
-    print_label(&catalog->text, module->name, module->program_id);
+    if (!catalog->wanted || strchr(catalog->wanted, '#'))
+        return false;
+    catalog->text.size = 0;
+    program_name_print(&catalog->text, module->name, module->program_id);
     struct entry entry = {.program_id = module->program_id,
                           .label = buffer_view(&catalog->text),
                           .name = module->name};
-    return catalog->wanted && !strchr(catalog->wanted, '#') &&
-           match_of(&entry, catalog->wanted) < catalog->best_match;
+    return match_of(&entry, catalog->wanted) < catalog->best_match;
 }
 
 static int name_entry(struct catalog *catalog, struct entry *entry, struct str name)
 {
     struct buffer *text = &catalog->text;
-    print_label(text, name, entry->program_id);
+    text->size = 0;
+    program_name_print(text, name, entry->program_id);
     size_t *uses = dict_put(&catalog->labels, buffer_view(text), NULL);
     if (!uses)
         return -1;

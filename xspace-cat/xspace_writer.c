@@ -1,6 +1,4 @@
 /* -O xspace. A plane's length comes before its lines, so each plane's events wait in a spool. */
-#include <inttypes.h>
-
 #include "xspace-cat/outputs.h"
 #include "xspace-cat/plane_merger.h"
 
@@ -167,8 +165,7 @@ static int take_module(void *context, const struct xcapture *capture, const stru
         return -1;
     wire_put_head(&value, TAG_ID, module->program_id);
     size_t start = wire_begin_message(&value, TAG_NAME);
-    buffer_add(&value, module->name);
-    buffer_printf(&value, "(%" PRIu64 ")", module->program_id);
+    program_name_print(&value, module->name, module->program_id);
     wire_end_message(&value, start);
     start = wire_begin_message(&value, TAG_METADATA_STAT);
     wire_put_head(&value, TAG_METADATA_ID, writer->program_stat_id);

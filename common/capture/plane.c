@@ -1,5 +1,7 @@
 #include "common/capture/plane.h"
 
+#include <inttypes.h>
+
 #include "common/capture/event.h"
 
 int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
@@ -227,6 +229,12 @@ bool program_name_split(struct str text, struct str *name, uint64_t *program_id)
         return false;
     name->size -= digits.size + 1;
     return true;
+}
+
+void program_name_print(struct buffer *out, struct str name, uint64_t program_id)
+{
+    buffer_add(out, name);
+    buffer_printf(out, "(%" PRIu64 ")", program_id);
 }
 
 bool xnotice_tells_of_loss(const struct xnotice *notice)

@@ -133,6 +133,7 @@ struct xmodule {
 
 /* Splits "name(id)"; false, with `name` the whole text, if it has no id. */
 bool program_name_split(struct str text, struct str *name, uint64_t *program_id);
+void program_name_print(struct buffer *out, struct str name, uint64_t program_id);
 
 /* An error or warning that the profiler stored. */
 struct xnotice {

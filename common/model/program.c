@@ -1,7 +1,5 @@
 #include "common/model/program.h"
 
-#include <inttypes.h>
-
 static const struct op_table no_pending_ops = {.key = OP_IDENTITY | OP_BIT(OP_DEVICE),
                                                .row_bytes = sizeof(struct pending_op)};
 
@@ -204,9 +202,11 @@ static int finish_program(struct programs *programs, struct program *program, op
 {
     struct buffer label = {0};
     program->has_id &= program->namesakes < 2;
-    buffer_add(&label, program->name || !program->has_id ? text_of(program->name) : STR("unknown"));
     if (program->has_id)
-        buffer_printf(&label, "(%" PRIu64 ")", program->id);
+        program_name_print(&label, program->name ? text_of(program->name) : STR("unknown"),
+                           program->id);
+    else
+        buffer_add(&label, text_of(program->name));
     program->label = intern(&programs->profile->names, buffer_view(&label));
     buffer_free(&label);
 
