@@ -47,3 +47,30 @@ END
     prints "zstd -1 <'$BATS_FILE_TMPDIR/big.xplane.pb' | xkernels -j4 --on host -c self_ns,name --no-header" \
         <<<$'4500000|outer\n3000000|inner'
 }
+
+@test "self time is exact wherever a long line turns out to be in disorder" {
+    for count in 65100 70000 140000; do
+        mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 main
+repeat $count 100 outer:While 10 50
+repeat 3 100 note 0 1
+event all:Call 0 $((count * 100 + 100))
+repeat $count 100 inner:Add 20 20
+line 2 ordered
+repeat $count 100 outer:While 10 50
+END
+        for command in 'xkernels c.xplane.pb' 'xspace-cat c.xplane.pb | xkernels'; do
+            prints "$command -c self_ns,name --no-header" <<END
+$((count * 80))|outer
+$((count * 50 + 100))|all
+$((count * 20))|inner
+END
+        done
+    done
+}
+
+@test "a long line that is in order needs no temporary file" {
+    mkspace c.xplane.pb <<<$'plane /host:CPU\nline 1 main\nrepeat 140000 100 op:Add 10 50'
+    prints 'TMPDIR=missing xkernels c.xplane.pb -c self_ns --no-header' <<<7000000
+}

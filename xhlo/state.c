@@ -43,13 +43,13 @@ static int take_row(void *context, const struct table *table, const struct cell 
     int128 values[CATEGORY];
     (void)table;
     (void)present;
-    if (!survey->needs_times)
-        return 0;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         values[i] = cell_to_integer(&cells[i], i == FLOPS || i == BYTES ? HLO_UNKNOWN : 0);
         if (cells[i].kind && (values[i] < 0 || values[i] >= SUM_LIMIT))
             return fail("column %s is out of range", columns[i].name);
     }
+    if (!survey->needs_times) /* its module may have been skipped */
+        return 0;
     const uint64_t key[] = {(uint64_t)values[ID], (uint64_t)values[SIZE], (uint64_t)values[HASH]};
     struct entry *entry = dict_find(&survey->catalog.entries, STR_OF(key));
     if (!entry)

@@ -129,6 +129,7 @@ static int print_shared_attributes(struct printer *printer,
 }
 
 /* The attributes that an asynchronous start takes from the instruction that it wraps. */
+/* hlo_unpack() would clear the scratch, which still holds the wrapper's attributes. */
 static int print_wrapped(struct printer *printer, const struct hlo_instruction *wrapped)
 {
     const Hlo__Instruction *proto =

@@ -4,6 +4,9 @@
 
 enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128 };
 
+/* A spill keeps the last few back, so that a span that is a little late starts no new run. */
+enum { KEPT_SPANS = 512 };
+
 static size_t run_end(const struct span *spans, size_t start, size_t count)
 {
     size_t end = start + 1;
@@ -17,8 +20,9 @@ static int sort_in_memory(struct span_sorter *sorter)
 {
     size_t count = sorter->spans.count;
     struct span *from = sorter->spans.items;
-    if (run_end(from, 0, count) == count)
+    if (!sorter->is_unsorted)
         return 0;
+    sorter->is_unsorted = false;
     struct span *to = memory_resize(NULL, sorter->spans.room, sizeof *to);
     if (!to)
         return -1;
@@ -41,24 +45,66 @@ static int sort_in_memory(struct span_sorter *sorter)
     return 0;
 }
 
-int span_sorter_spill(struct span_sorter *sorter)
+static bool is_in_order(const struct span_sorter *sorter)
 {
-    if (sort_in_memory(sorter))
+    return !sorter->has_spilled || !span_precedes(sorter->spans.items, &sorter->last_spilled);
+}
+
+static bool goes_early(const struct span_sorter *sorter)
+{
+    return sorter->early && !sorter->has_restarted;
+}
+
+static int restart(struct span_sorter *sorter)
+{
+    sorter->has_restarted = true;
+    if (sorter->can_add_again) {
+        sorter->spans.count = 0;
+        sorter->has_spilled = false;
+    }
+    return sorter->restart(sorter->context);
+}
+
+/* Sorts those in memory, which a restart may replace. */
+static int check_order(struct span_sorter *sorter)
+{
+    return sort_in_memory(sorter) || (goes_early(sorter) && !is_in_order(sorter) &&
+                                      (restart(sorter) || sort_in_memory(sorter)))
+               ? -1
+               : 0;
+}
+
+static int spill_first(struct span_sorter *sorter, size_t count)
+{
+    struct span *spans = sorter->spans.items;
+    if (goes_early(sorter) && sorter->early(sorter->context, spans, count))
         return -1;
-    const struct span *spans = sorter->spans.items;
-    size_t count = sorter->spans.count;
-    if (sorter->run_ends.count && !span_precedes(spans, &sorter->last_spilled))
-        sorter->run_ends.count--;
-    sorter->last_spilled = spans[count - 1];
-    sorter->spans.count = 0;
-    if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}))
-        return -1;
-    if (sorter->early && !sorter->run_ends.count) {
-        sorter->early_bytes = sorter->spool.size;
-        if (sorter->early(sorter->context, spans, count))
+    if (!goes_early(sorter) || !sorter->can_add_again) {
+        sorter->run_ends.count -= sorter->run_ends.count && is_in_order(sorter);
+        if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}) ||
+            ARRAY_ADD(&sorter->run_ends, sorter->spool.size))
             return -1;
     }
-    return ARRAY_ADD(&sorter->run_ends, sorter->spool.size);
+    sorter->has_spilled = true;
+    sorter->last_spilled = spans[count - 1];
+    sorter->spans.count -= count;
+    memmove(spans, spans + count, sorter->spans.count * sizeof *spans);
+    return 0;
+}
+
+int span_sorter_spill(struct span_sorter *sorter)
+{
+    if (check_order(sorter))
+        return -1;
+    return sorter->spans.count > KEPT_SPANS ? spill_first(sorter, sorter->spans.count - KEPT_SPANS)
+                                            : 0;
+}
+
+int span_sorter_catch_up(struct span_sorter *sorter)
+{
+    return sorter->has_spilled && goes_early(sorter) && sorter->can_add_again
+               ? span_sorter_spill(sorter)
+               : 0;
 }
 
 struct run {
@@ -169,33 +215,19 @@ static int merge_runs(struct span_sorter *sorter, span_consumer *consume, void *
     return broken ? -1 : 0;
 }
 
-static int retract_early(struct span_sorter *sorter)
-{
-    struct run run = {.window = sorter->spans.items, .end_offset = sorter->early_bytes};
-    do {
-        if (refill(&run, sorter->spool.fd, READ_SPANS) ||
-            sorter->retract(sorter->context, run.at, (size_t)(run.end - run.at)))
-            return -1;
-    } while (run.at < run.end);
-    return 0;
-}
-
 static int drain(struct span_sorter *sorter, span_consumer *consume, void *context)
 {
-    if (sort_in_memory(sorter))
+    if (check_order(sorter))
         return -1;
-    if (!sorter->spool.size || (sorter->early_bytes == sorter->spool.size &&
-                                !span_precedes(sorter->spans.items, &sorter->last_spilled)))
+    if (!sorter->has_spilled || goes_early(sorter))
         return consume(context, sorter->spans.items, sorter->spans.count);
-    if (span_sorter_spill(sorter) || (sorter->early && retract_early(sorter)))
-        return -1;
-    return merge_runs(sorter, consume, context);
+    return spill_first(sorter, sorter->spans.count) ? -1 : merge_runs(sorter, consume, context);
 }
 
 int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context)
 {
     int result = drain(sorter, consume, context);
-    sorter->early_bytes = 0;
+    sorter->has_spilled = sorter->has_restarted = false;
     sorter->spans.count = sorter->run_ends.count = 0;
     spool_close(&sorter->spool);
     return result;

@@ -24,15 +24,17 @@ typedef int span_consumer(void *context, const struct span *spans, size_t count)
 
 /* Zeroed means empty. */
 struct span_sorter {
-    /* Optional, to spread the work out: for as long as spans come in order, `early` gets them as
-     * they are spilled, and draining passes on only the rest. If they then do not, `retract` gets
-     * the same spans again, ended by an empty batch, and draining starts from the first. */
-    span_consumer *early, *retract;
+    /* Optional, to spread the work out: for as long as spans come in order, `early` gets them in
+     * batches, and draining passes on only the rest. If they then do not, `restart` is told to
+     * forget those, and draining starts from the first. */
+    span_consumer *early;
+    int (*restart)(void *context);
+    bool can_add_again; /* `restart` adds all spans again, so ordered ones need no disk */
     void *context;
     unsigned threads; /* with more than one, a consumer is called from any of them, in turn */
 
     /* private */
-    uint64_t early_bytes;
+    bool has_spilled, has_restarted, is_unsorted;
     ARRAY(struct span) spans;
     struct spool spool;
     ARRAY(uint64_t) run_ends; /* the spool's ordered runs, as offsets */
@@ -49,12 +51,19 @@ MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct 
     if (!at)
         return -1;
     /* Ties and rounding put a span just a few places off, which is cheapest to mend now. */
-    for (int moves = 0; moves < 4 && at > sorter->spans.items && span_precedes(&span, at - 1);
-         moves++, at--)
+    for (int moves = 0; at > sorter->spans.items && span_precedes(&span, at - 1); at--) {
+        if (++moves > 4) {
+            sorter->is_unsorted = true;
+            break;
+        }
         *at = at[-1];
+    }
     *at = span;
     return 0;
 }
+
+/* Optional. Once spans go to `early`, it gives that the latest while they are in the cache. */
+MUST_CHECK int span_sorter_catch_up(struct span_sorter *sorter);
 
 /* Passes all spans on in order, in batches, and leaves the sorter empty. */
 MUST_CHECK int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context);

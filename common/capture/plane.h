@@ -55,8 +55,9 @@ struct id_index {
 
 struct xplane {
     const struct xcapture *capture;
-    size_t index;   /* in the capture */
-    bool continues; /* it has the previous plane's name, and is a further part of that device */
+    size_t index;    /* in the capture */
+    bool continues;  /* it has the previous plane's name, and is a further part of that device */
+    bool is_in_file; /* until the plane's end, its chunks can be read again by their extents */
     struct str name;
     enum xplane_kind kind;
     uint64_t ordinal;

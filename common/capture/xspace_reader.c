@@ -127,6 +127,7 @@ static int load_plane(void *context, struct xplane *plane)
 {
     struct xspace_reader *reader = context;
     reader->message.size = 0;
+    plane->is_in_file = true;
     if (plane->kind == XPLANE_METADATA) {
         if (modules_split_off(&reader->modules, &reader->window, reader->plane->body,
                               &reader->message))

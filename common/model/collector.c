@@ -126,7 +126,9 @@ static int close_timelines(struct collector *collector)
         if (timeline_close(thread))
             return -1;
     forget_threads(collector);
-    return timeline_close(&collector->reused);
+    int result = timeline_close(&collector->reused);
+    collector->past_chunks.count = 0;
+    return result;
 }
 
 static int begin_plane(void *context, const struct xplane *plane)
@@ -148,6 +150,10 @@ static int begin_plane(void *context, const struct xplane *plane)
     collector->aggregated_ps = 0;
     collector->reused.nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
     collector->times_ops = collector->reused.nests || collector->options.wants_idle;
+    /* A GPU's streams share a timeline, which would always have to be replayed. */
+    collector->can_replay =
+        plane->is_in_file && plane->kind != XPLANE_GPU && !collector->capture->in_pieces;
+    timeline_allow_replay(&collector->reused, collector->can_replay);
     collector->is_host_op = memory_zeroed(plane->events.count, sizeof *collector->is_host_op);
     collector->last_sites = memory_zeroed(plane->events.count, sizeof *collector->last_sites);
     if (!collector->is_host_op || !collector->last_sites)
@@ -172,7 +178,7 @@ static int begin_line(void *context, const struct xline *line)
         return 0;
     collector->last_marker = (struct window){INT64_MIN, INT64_MIN};
     if (!collector->capture->in_pieces)
-        return timeline_close(collector->timeline);
+        return close_timelines(collector);
     bool is_new;
     collector->timeline = dict_put(&collector->threads, STR_OF(key), &is_new);
     if (collector->timeline && is_new)
@@ -185,6 +191,8 @@ static int end_plane(void *context, const struct xplane *plane)
     struct collector *collector = context;
     struct peaks peaks = collector->device->peaks;
     bool has_ops = false;
+    if (collector->can_replay && close_timelines(collector))
+        return -1;
     for (struct site *site = collector->sites; site; site = site->previous) {
         const struct site_costs *costs = site->costs;
         if (!site->op)
@@ -290,7 +298,7 @@ void collector_init(struct collector *collector, struct op_profile *profile,
         .more_sites = DICT(struct site *),
         .launches = DICT(struct known_launch),
 
-        .time.threads = options->threads,
+        .time = {.threads = options->threads, .replay = samples_replay, .context = collector},
         .timeline = &collector->reused,
         .threads = DICT(struct timeline),
     };
@@ -306,6 +314,7 @@ void collector_free(struct collector *collector)
     forget_threads(collector);
     timeline_free(&collector->reused);
     ARRAY_FREE(&collector->time.ops);
+    ARRAY_FREE(&collector->past_chunks);
 }
 
 int collector_fail_empty(const struct collector *collector)

@@ -53,6 +53,11 @@ struct known_launch {
     float occupancy_pct;
 };
 
+struct past_chunk {
+    const struct xline *line;
+    struct extent bytes;
+};
+
 struct collector {
     struct collector_options options;
     struct op_profile *profile;
@@ -83,6 +88,8 @@ struct collector {
     struct dict step_groups;
     int128 aggregated_ps;
     struct window last_marker; /* of the current line */
+    bool can_replay;
+    ARRAY(struct past_chunk) past_chunks; /* of the current timeline, if it can be replayed */
 };
 
 /* Pass `&collector_visitor` and the collector to cli_read(). The profile's table must be set. */
@@ -100,6 +107,7 @@ MUST_CHECK int collector_fail_empty(const struct collector *collector);
 /* Between collector.c, sample.c and site.c. */
 MUST_CHECK int samples_take(void *context, struct xchunk *chunk);
 MUST_CHECK int samples_add(struct collector *collector, struct xchunk *chunk);
+MUST_CHECK int samples_replay(void *context, uint64_t count);
 void site_flush(struct site *site);
 MUST_CHECK int site_identify(struct collector *collector, const struct xevent *event,
                              struct site *site);

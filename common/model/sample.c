@@ -291,15 +291,63 @@ static void add_marker(struct collector *collector, struct window time)
     collector->last_marker = time;
 }
 
+/* The sample at the offset in the chunk's output, which is moved past it; NULL at the end. */
+HOT const struct sample *next_sample(const struct xchunk *chunk, size_t *offset)
+{
+    if (*offset >= chunk->output.size)
+        return NULL;
+    const struct sample *sample = (const struct sample *)(chunk->output.data + *offset);
+    *offset += sizeof *sample + 8 * sample->key_words;
+    return sample;
+}
+
 int samples_add(struct collector *collector, struct xchunk *chunk)
 {
-    for (size_t offset = 0; offset < chunk->output.size;) {
-        const struct sample *sample = (const struct sample *)(chunk->output.data + offset);
-        offset += sizeof *sample + 8 * sample->key_words;
+    struct past_chunk past = {chunk->line,
+                              {NULL, chunk->bytes.fd, chunk->bytes.offset, chunk->bytes.size}};
+    if (collector->can_replay && ARRAY_ADD(&collector->past_chunks, past))
+        return -1;
+    size_t offset = 0;
+    for (const struct sample *sample; (sample = next_sample(chunk, &offset));) {
         if (sample->kind == SAMPLE_MARKER)
             add_marker(collector, sample->time);
         else if (add_sample(collector, chunk, sample))
             return -1;
     }
+    return span_sorter_catch_up(&collector->timeline->sorter);
+}
+
+static int replay_chunk(struct collector *collector, struct xchunk *chunk, uint64_t *left)
+{
+    chunk->unread = wire_over(extent_view(chunk->bytes));
+    if (samples_take(collector, chunk))
+        return -1;
+    size_t offset = 0;
+    for (const struct sample *sample; (sample = next_sample(chunk, &offset));) {
+        if (sample->kind != SAMPLE_NESTED || !*left)
+            continue;
+        const struct site *site = site_of(collector, chunk, sample);
+        if (!site || (site->op && timeline_add(collector->timeline, sample->time, site->item)))
+            return -1;
+        *left -= site->op != NULL;
+    }
     return 0;
+}
+
+int samples_replay(void *context, uint64_t count)
+{
+    struct collector *collector = context;
+    struct buffer storage = {0}, output = {0};
+    int result = 0;
+    for (size_t i = 0; i < collector->past_chunks.count && !result; i++) {
+        const struct past_chunk *past = &collector->past_chunks.items[i];
+        struct xchunk chunk = {collector->plane, past->line, .bytes = past->bytes,
+                               .output = output};
+        chunk.output.size = 0;
+        result = extent_load(&chunk.bytes, &storage) ? -1 : replay_chunk(collector, &chunk, &count);
+        output = chunk.output;
+    }
+    buffer_free(&storage);
+    buffer_free(&output);
+    return !result && count ? fail("the file changed while it was read") : result;
 }

@@ -19,26 +19,25 @@ HOT int64_t selected_ps(const struct xcapture *capture, struct window gap, size_
 }
 
 /* Children may overlap each other, so a parent loses only what they newly cover. */
-HOT int nest(struct sweep *sweep, const struct span *span, struct op *op, int sign)
+HOT int nest(const struct timeline *timeline, struct sweep *sweep, const struct span *span)
 {
     while (sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ps < span->end_ps)
         sweep->open.count--;
     if (sweep->open.count) {
         struct open_op *parent = &sweep->open.items[sweep->open.count - 1];
-        parent->op->self_ps -=
-            sign * GREATER(span->end_ps - GREATER(span->start_ps, parent->covered_ps), 0);
+        int128 *self_ps = timeline->tentative_ps.count
+                              ? &timeline->tentative_ps.items[parent->item]
+                              : &timeline->totals->ops.items[parent->item]->self_ps;
+        *self_ps -= GREATER(span->end_ps - GREATER(span->start_ps, parent->covered_ps), 0);
         parent->covered_ps = GREATER(parent->covered_ps, span->end_ps);
     }
-    return ARRAY_ADD(&sweep->open, (struct open_op){span->end_ps, span->start_ps, op});
+    return ARRAY_ADD(&sweep->open, (struct open_op){span->end_ps, span->start_ps, span->item});
 }
 
-/* A sign of -1 gives back what a sweep over the same spans has subtracted. */
-static int sweep_over(const struct timeline *timeline, struct sweep *kept, const struct span *spans,
-                      size_t count, int sign)
+static int sweep_over(struct timeline *timeline, const struct span *spans, size_t count)
 {
     const struct xcapture *capture = timeline->totals->capture;
-    struct op *const *ops = timeline->totals->ops.items;
-    struct sweep sweep = *kept;
+    struct sweep sweep = timeline->sweep;
     int result = 0;
     if (count && !sweep.has_begun)
         sweep.covered = (struct window){spans->start_ps, spans->start_ps};
@@ -51,37 +50,52 @@ static int sweep_over(const struct timeline *timeline, struct sweep *kept, const
         sweep.covered.end_ps = GREATER(span->end_ps, resumed_ps);
         sweep.busy_ps += sweep.covered.end_ps - resumed_ps;
         if (timeline->nests && span->end_ps > span->start_ps)
-            result = nest(&sweep, span, ops[span->item], sign);
+            result = nest(timeline, &sweep, span);
     }
-    *kept = sweep;
+    timeline->sweep = sweep;
     return result;
 }
 
-static void restart(struct sweep *sweep)
+static int take_early_spans(void *context, const struct span *spans, size_t count)
 {
-    *sweep = (struct sweep){.open = sweep->open};
-    sweep->open.count = 0;
+    struct timeline *timeline = context;
+    while (timeline->nests && timeline->tentative_ps.count < timeline->totals->ops.count)
+        if (!ARRAY_PUSH(&timeline->tentative_ps))
+            return -1;
+    return sweep_over(timeline, spans, count);
 }
 
 static int take_spans(void *context, const struct span *spans, size_t count)
 {
     struct timeline *timeline = context;
-    return sweep_over(timeline, &timeline->sweep, spans, count, 1);
+    return timeline->tentative_ps.count ? take_early_spans(timeline, spans, count)
+                                        : sweep_over(timeline, spans, count);
 }
 
-static int retract_spans(void *context, const struct span *spans, size_t count)
+static void forget_sweep(struct timeline *timeline)
+{
+    timeline->sweep = (struct sweep){.open = timeline->sweep.open};
+    timeline->sweep.open.count = timeline->tentative_ps.count = 0;
+}
+
+static int restart(void *context)
 {
     struct timeline *timeline = context;
-    restart(count ? &timeline->sweep : &timeline->retraction);
-    return sweep_over(timeline, &timeline->retraction, spans, count, -1);
+    uint64_t count = timeline->count;
+    forget_sweep(timeline);
+    if (!timeline->sorter.can_add_again)
+        return 0;
+    timeline->count = 0;
+    return timeline->totals->replay(timeline->totals->context, count);
 }
 
 void timeline_init(struct timeline *timeline, struct timeline_totals *totals)
 {
-    *timeline = (struct timeline){.nests = true,
-                                  .totals = totals,
-                                  .sorter = {take_spans, retract_spans, timeline, totals->threads},
-                                  .bounds = WINDOW_NEVER};
+    *timeline = (struct timeline){
+        .nests = true,
+        .totals = totals,
+        .sorter = {take_early_spans, restart, .context = timeline, .threads = totals->threads},
+        .bounds = WINDOW_NEVER};
 }
 
 int timeline_close(struct timeline *timeline)
@@ -97,9 +111,11 @@ int timeline_close(struct timeline *timeline)
         totals->idle_ps += sweep->idle_ps + selected_ps(totals->capture, before, &(size_t){0}) +
                            selected_ps(totals->capture, after, &sweep->next_window);
     }
-    restart(sweep);
+    for (size_t i = 0; i < timeline->tentative_ps.count; i++)
+        totals->ops.items[i]->self_ps += timeline->tentative_ps.items[i];
+    forget_sweep(timeline);
     timeline->bounds = WINDOW_NEVER;
-    timeline->rank = 0;
+    timeline->count = 0;
     return result;
 }
 
@@ -107,5 +123,5 @@ void timeline_free(struct timeline *timeline)
 {
     span_sorter_free(&timeline->sorter);
     ARRAY_FREE(&timeline->sweep.open);
-    ARRAY_FREE(&timeline->retraction.open);
+    ARRAY_FREE(&timeline->tentative_ps);
 }

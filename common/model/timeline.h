@@ -10,12 +10,16 @@ struct timeline_totals {
     unsigned threads;
     ARRAY(struct op *) ops; /* a span's item is an index here */
     int128 busy_ps, idle_ps;
+
+    /* Makes the first calls of timeline_add() again, for a timeline that allows it. */
+    int (*replay)(void *context, uint64_t count);
+    void *context;
 };
 
 struct open_op {
     int64_t end_ps;
     int64_t covered_ps; /* up to where its children have been subtracted */
-    struct op *op;
+    uint32_t item;
 };
 
 /* One pass over the spans in order. */
@@ -33,19 +37,28 @@ struct timeline {
     /* private */
     struct timeline_totals *totals;
     struct span_sorter sorter;
-    struct sweep sweep, retraction;
+    struct sweep sweep;
+    ARRAY(int128) tentative_ps; /* for each item: what an early sweep would add to its self time */
     struct window bounds;
-    uint32_t rank;
+    uint64_t count;
 };
 
 /* It must not move afterwards. */
 void timeline_init(struct timeline *timeline, struct timeline_totals *totals);
 
+/* Set it while the timeline is empty. One that can be replayed needs no disk if it is in order. */
+static inline void timeline_allow_replay(struct timeline *timeline, bool can_replay)
+{
+    timeline->sorter.can_add_again = can_replay;
+}
+
 MUST_CHECK static inline int timeline_add(struct timeline *timeline, struct window time,
                                           uint32_t item)
 {
-    return span_sorter_add(&timeline->sorter,
-                           (struct span){time.start_ps, time.end_ps, timeline->rank++, item});
+    struct span span = {time.start_ps, time.end_ps, (uint32_t)timeline->count, item};
+    int result = span_sorter_add(&timeline->sorter, span); /* which may replay the earlier ones */
+    timeline->count++;
+    return result;
 }
 
 /* Time that has elapsed even if no op ran in it, such as a step's. */
