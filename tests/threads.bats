@@ -74,3 +74,47 @@ END
     mkspace c.xplane.pb <<<$'plane /host:CPU\nline 1 main\nrepeat 140000 100 op:Add 10 50'
     prints 'TMPDIR=missing xkernels c.xplane.pb -c self_ns --no-header' <<<7000000
 }
+
+# host NAME NUMBER [LINE...]: a small capture with a program, copies, and a step that has no work.
+host() {
+    {
+        printf '%s\n' "host $1" "${@:3}"
+        cat <<END
+plane /host:CPU
+line 1 main
+repeat 4 1000 train 0 900 step_num={i}
+repeat 30 100 cuLaunchKernel 1 5 correlation_id={i}
+plane /device:GPU:0
+line 1 Stream
+repeat 20 100 k$(($2 % 3)) 10 $((20 + $2)) correlation_id={i} 'kernel_details=regs:1 grid:$(($2 % 2)),1,1'
+repeat 30 100 MemcpyH2D 50 $2 correlation_id={i} memcpy_details=size:$2
+END
+    } | mkspace "$2.xplane.pb"
+}
+
+@test "small files that are read side by side give the rows and remarks of one thread" {
+    for number in {10..33}; do
+        host "name$((number % 20))" "$number" "warning w$((number % 2))"
+    done
+    cp "$FIXTURES"/example/*.xplane.pb* .
+    zstd -q --rm 12.xplane.pb
+    cat 20.xplane.pb 21.xplane.pb >20-21.xplane.pb
+    xspace-cat -q 22.xplane.pb -o 22.stream.pb
+    for command in 'xkernels -c +p50_ns,host' 'xkernels --by host' 'xkernels -O pb' 'xkernels --on copies' \
+        'xkernels --on host' xopprof 'xopprof -O pb' xstep 'xstep --gaps' 'xstep --by device' 'xstep -O pb'; do
+        $command -j1 ./*.pb* ./*.pb* >one 2>&1
+        $command -j5 ./*.pb* ./*.pb* >five 2>&1
+        cmp one five
+    done
+}
+
+@test "among files that are read side by side, saved rows count and the first damaged one is named" {
+    for number in {10..19}; do
+        host "name$number" "$number"
+    done
+    xkernels 13.xplane.pb -o 13.tsv
+    same 'xkernels -j1 1?.xplane.pb 13.tsv 1?.xplane.pb' 'xkernels -j3 1?.xplane.pb 13.tsv 1?.xplane.pb'
+    truncate -s 500 15.xplane.pb 17.xplane.pb
+    exits 1 'xkernels -j3 1?.xplane.pb' '^xkernels: 15.xplane.pb: byte .*truncated'
+    exits 1 'xstep -qj3 1?.xplane.pb' '^xstep: 15.xplane.pb: byte .*truncated'
+}

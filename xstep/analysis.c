@@ -12,7 +12,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
     struct analysis *analysis = context;
     size_t number = analysis->capture_count++;
     analysis->trace.is_careful = dict_find(&analysis->spoiled_captures, STR_OF(number));
-    analysis->trace.spans.threads = analysis->cli->threads;
+    analysis->trace.spans.threads = analysis->is_branch ? 1 : analysis->cli->threads;
     analysis->saw_filtered |= capture->filtered;
     return trace_begin(&analysis->trace, capture);
 }
@@ -69,33 +69,35 @@ static bool are_interleaved(const struct steps *steps)
     return half > 2 && 2 * count > half;
 }
 
-static void remark_on(struct analysis *analysis, const struct steps *steps)
+static void remark_on(struct cli *cli, struct str host, const struct findings *findings)
 {
-    const struct xcapture *capture = analysis->trace.capture;
-    if (steps->dropped && steps->all.count)
-        cli_remark(analysis->cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
-                   STR_ARG(capture->host), steps->dropped, steps->dropped == 1 ? "step" : "steps",
-                   capture->has_gpu || capture->has_tpu ? "device work" : "any work",
-                   steps->dropped == 1 ? "it" : "them");
-    if (steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps))
+    size_t dropped = findings->dropped_count;
+    if (dropped && findings->step_count)
+        cli_remark(cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
+                   STR_ARG(host), dropped, dropped == 1 ? "step" : "steps",
+                   findings->has_device ? "device work" : "any work", dropped == 1 ? "it" : "them");
+    if (findings->are_interleaved)
         cli_remark(
-            analysis->cli,
+            cli,
             "%.*s: the profiler's groups are all under way at once, so they are probably the "
             "rounds of a loop within one step; mark the steps and record again",
-            STR_ARG(capture->host));
-    if (is_mostly_outlasted(steps))
-        cli_remark(analysis->cli,
+            STR_ARG(host));
+    if (findings->is_mostly_outlasted)
+        cli_remark(cli,
                    "%.*s: most steps' programs run on after their markers, which time only the "
                    "dispatch; call block_until_ready() within the marker",
-                   STR_ARG(capture->host));
+                   STR_ARG(host));
 }
 
-static void tally(struct analysis *analysis, const struct steps *steps)
+static void take_findings(struct analysis *analysis, struct str host,
+                          const struct findings *findings, bool are_new)
 {
-    if (!steps->all.count && !analysis->stepless_count++)
-        buffer_add(&analysis->stepless_host, analysis->trace.capture->host);
-    analysis->saw_dropped |= steps->dropped > 0;
-    analysis->most_steps = GREATER(analysis->most_steps, steps->all.count);
+    if (are_new)
+        remark_on(analysis->cli, host, findings);
+    if (!findings->step_count && !analysis->stepless_count++)
+        buffer_add(&analysis->stepless_host, host);
+    analysis->saw_dropped |= findings->dropped_count > 0;
+    analysis->most_steps = GREATER(analysis->most_steps, findings->step_count);
 }
 
 static int use_steps(struct analysis *analysis, struct steps *steps)
@@ -104,9 +106,12 @@ static int use_steps(struct analysis *analysis, struct steps *steps)
     if (sweep_run(trace, steps, &analysis->results) ||
         (trace->keeps_owners && selection_note(&analysis->selection, trace, steps)))
         return -1;
-    if (!analysis->is_again || trace->is_careful)
-        remark_on(analysis, steps);
-    tally(analysis, steps);
+    analysis->findings = (struct findings){
+        steps->all.count, steps->dropped, trace->capture->has_gpu || trace->capture->has_tpu,
+        steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps), is_mostly_outlasted(steps)};
+    if (!analysis->is_branch)
+        take_findings(analysis, trace->capture->host, &analysis->findings,
+                      !analysis->is_again || trace->is_careful);
     return 0;
 }
 
@@ -126,14 +131,15 @@ static int end_capture(void *context, const struct xcapture *capture)
                   (!trace->is_spoiled && steps_find(&steps, trace, analysis->keeps_host_steps)) ||
                   (trace->is_spoiled ? put_off(analysis) : use_steps(analysis, &steps));
     ARRAY_FREE(&steps.all);
+    /* These two bear on the whole reading, which is not a branch's to change. */
+    broken |= analysis->is_branch && (trace->is_spoiled || analysis->saw_filtered);
     trace_clear(trace);
     return broken ? -1 : 0;
 }
 
-/* Forgets all that was read, but for which captures were spoiled. */
-static void start_again(struct analysis *analysis)
+static struct analysis same_options(const struct analysis *analysis)
 {
-    struct analysis again = {
+    return (struct analysis){
         .cli = analysis->cli,
         .keeps_host_steps = analysis->keeps_host_steps,
         .results = {.view = analysis->results.view,
@@ -141,9 +147,40 @@ static void start_again(struct analysis *analysis)
                     .takes_summaries = analysis->results.takes_summaries},
         .trace = {.keeps_names = analysis->trace.keeps_names,
                   .keeps_owners = analysis->trace.keeps_owners},
-        .spoiled_captures = analysis->spoiled_captures,
-        .is_again = true,
     };
+}
+
+static void *make_branch(void *context)
+{
+    struct analysis *branch = memory_zeroed(1, sizeof *branch);
+    if (branch) {
+        *branch = same_options(context);
+        branch->is_branch = true;
+    }
+    return branch;
+}
+
+static int graft(void *context, void *branch_context, struct str host)
+{
+    struct analysis *analysis = context, *branch = branch_context;
+    analysis->capture_count++;
+    take_findings(analysis, host, &branch->findings,
+                  !analysis->is_again && !analysis->saw_filtered);
+    return results_move(&analysis->results, &branch->results, host);
+}
+
+static void prune(void *branch)
+{
+    analysis_free(branch);
+    free(branch);
+}
+
+/* Forgets all that was read, but for which captures were spoiled. */
+static void start_again(struct analysis *analysis)
+{
+    struct analysis again = same_options(analysis);
+    again.spoiled_captures = analysis->spoiled_captures;
+    again.is_again = true;
     analysis->spoiled_captures = (struct dict){0};
     analysis_free(analysis);
     *analysis = again;
@@ -163,11 +200,14 @@ static int read_once(struct analysis *analysis, bool is_baseline)
         .commit = commit,
         .capture_end = end_capture,
     };
+    static const struct xbranching branching = {make_branch, graft, prune};
+    bool is_per_event = analysis->trace.keeps_owners || analysis->results.view == ROWS_EVENTS;
     struct row_reader rows = results_reader(&analysis->results);
     struct reading reading = {.outlet = {&visitor, analysis, NULL},
                               .rows = &rows,
                               .will_read_again = true,
-                              .is_again = analysis->is_again};
+                              .is_again = analysis->is_again,
+                              .branching = is_per_event ? NULL : &branching};
     return (is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading);
 }
 

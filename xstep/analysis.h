@@ -4,6 +4,12 @@
 
 #include "xstep/selection.h"
 
+/* What the user may have to be told of a capture. */
+struct findings {
+    size_t step_count, dropped_count;
+    bool has_device, are_interleaved, is_mostly_outlasted;
+};
+
 /* Zero it, and set the options, also those of `results` and `trace`. */
 struct analysis {
     struct cli *cli;
@@ -18,7 +24,8 @@ struct analysis {
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
     struct dict spoiled_captures; /* their numbers; a second reading is careful with them */
-    bool is_again;
+    bool is_again, is_branch;
+    struct findings findings; /* of the last capture */
 };
 
 MUST_CHECK int analysis_read(struct analysis *analysis, bool is_baseline);

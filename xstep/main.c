@@ -1,5 +1,5 @@
 /* xstep: where each step's time went. */
-#include <malloc.h>
+
 #include <math.h>
 
 #include "common/report/compare.h"
@@ -227,8 +227,6 @@ static int run(struct xstep *self)
 int main(int argc, char **argv)
 {
     struct xstep self = {0};
-    /* glibc would raise this limit after the first host, and then keep what later ones free. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     analysis_free(&self.input);
     analysis_free(&self.baseline);

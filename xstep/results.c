@@ -52,6 +52,31 @@ const union value *results_row(const struct results *results, enum row_kind kind
     return block[slot];
 }
 
+static int copy_row(struct results *results, enum row_kind kind, const union value *from,
+                    struct str host)
+{
+    const struct table *table = &row_tables[kind];
+    union value row[STEP_COLUMN_COUNT]; /* the widest */
+    for (size_t i = 0; i < table->column_count; i++) {
+        row[i] = from[i];
+        if (table->columns[i].type == COLUMN_TEXT)
+            row[i].text =
+                intern(&results->names,
+                       table->columns[i].flags & COLUMN_HOST ? host : text_of(from[i].text));
+    }
+    return results_add(results, kind, row);
+}
+
+int results_move(struct results *results, struct results *from, struct str host)
+{
+    for (enum row_kind kind = 0; kind < ROWS_EVENTS; kind++)
+        for (size_t i = 0; i < results_count(from, kind); i++)
+            if (copy_row(results, kind, results_row(from, kind, i), host))
+                return -1;
+    results_free(from);
+    return 0;
+}
+
 void results_fill(struct results *results, enum row_kind kind, size_t index, struct cell *cells)
 {
     const struct table *table = &row_tables[kind];

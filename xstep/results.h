@@ -138,6 +138,9 @@ size_t results_count(const struct results *results, enum row_kind kind);
 /* A row of events is valid until its thread asks for another. NULL if it cannot be read back. */
 const union value *results_row(const struct results *results, enum row_kind kind, size_t index);
 
+/* Moves the rows of one host, which takes this name. They must not be events. */
+MUST_CHECK int results_move(struct results *results, struct results *from, struct str host);
+
 void results_fill(struct results *results, enum row_kind kind, size_t index, struct cell *cells);
 
 struct row_reader results_reader(struct results *results);

@@ -40,6 +40,11 @@ static inline const struct str *dict_key(const void *value)
     return (const struct str *)value - 1;
 }
 
+static inline void *dict_value(const struct str *key)
+{
+    return (void *)(key + 1);
+}
+
 /* Empties it; it can be used again. */
 void dict_free(struct dict *dict);
 

@@ -1,5 +1,6 @@
 #include "common/bytes/memory.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -7,6 +8,14 @@
 enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20, ARENA_BLOCK_MAX_BYTES = 8 << 20 };
 
 static atomic_bool exhausted;
+
+/* Left alone, glibc raises both limits with each block that is freed, and then hoards large ones.
+ */
+void memory_tune(void)
+{
+    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 8 * HUGE_PAGE_BYTES);
+}
 
 int memory_check(void)
 {

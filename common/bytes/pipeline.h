@@ -5,15 +5,19 @@
  * slot that the caller owns and that is used again once the job has finished. */
 #pragma once
 
-#include <stddef.h>
-
 #include "common/bytes/failure.h"
+#include "common/bytes/str.h"
 
 enum {
     PIPELINE_MAX_THREADS = 64,
     PIPELINE_SLOTS_PER_THREAD = 4,
     PIPELINE_MAX_SLOTS = PIPELINE_SLOTS_PER_THREAD * PIPELINE_MAX_THREADS,
 };
+
+static inline size_t pipeline_slot_count(unsigned threads)
+{
+    return (size_t)LESSER(GREATER(threads, 1), PIPELINE_MAX_THREADS) * PIPELINE_SLOTS_PER_THREAD;
+}
 
 struct pipeline {
     int (*start)(void *context, size_t slot);  /* 1 for a job, 0 when none is left, or -1 */

@@ -17,16 +17,21 @@
     for (struct outlet_state * (state) = (dispatch)->outlets;                                      \
          (state) < (dispatch)->outlets + OUTLET_COUNT; (state)++)
 
-void dispatch_init(struct dispatch *dispatch, struct input *input,
-                   const struct input_options *options)
+struct dispatch *dispatch_new(struct input *input, const struct input_options *options)
 {
     static const struct xfilter keep_all;
-    *dispatch = (struct dispatch){.input = input, .options = options};
+    struct dispatch *dispatch = memory_zeroed(
+        1, sizeof *dispatch + pipeline_slot_count(options->threads) * sizeof *dispatch->jobs);
+    if (!dispatch)
+        return NULL;
+    dispatch->input = input;
+    dispatch->options = options;
     dispatch->outlets[0].outlet = options->outlet;
     dispatch->outlets[1].outlet = options->tee;
     EACH_OUTLET (state, dispatch)
         if (!state->outlet.filter)
             state->outlet.filter = &keep_all;
+    return dispatch;
 }
 
 static void forget_capture(struct dispatch *dispatch)
@@ -38,13 +43,24 @@ static void forget_capture(struct dispatch *dispatch)
 
 void dispatch_free(struct dispatch *dispatch)
 {
+    if (!dispatch)
+        return;
     forget_capture(dispatch);
-    for (struct job *job = dispatch->jobs; job < dispatch->jobs + COUNT_OF(dispatch->jobs); job++) {
+    for (size_t slot = 0; slot < pipeline_slot_count(dispatch->options->threads); slot++) {
+        struct job *job = &dispatch->jobs[slot];
         buffer_free(&job->storage);
         buffer_free(&job->kept);
         for (size_t i = 0; i < OUTLET_COUNT; i++)
             buffer_free(&job->chunks[i].output);
     }
+    free(dispatch);
+}
+
+void dispatch_advance(struct dispatch *dispatch, uint64_t visited_bytes)
+{
+    dispatch->visited_bytes += visited_bytes;
+    if (dispatch->options->progress)
+        dispatch->options->progress(dispatch->options->context, dispatch->visited_bytes);
 }
 
 int dispatch_capture_begin(struct dispatch *dispatch, const struct xcapture *capture)
@@ -194,9 +210,7 @@ static int finish_job(void *context, size_t slot)
         if (job->has_chunk && job->wanted[i] && commit_chunk(state, &job->chunks[i]))
             return -1;
     }
-    dispatch->visited_bytes += job->events.size;
-    if (dispatch->options->progress)
-        dispatch->options->progress(dispatch->options->context, dispatch->visited_bytes);
+    dispatch_advance(dispatch, job->events.size);
     return 0;
 }
 

@@ -60,12 +60,14 @@ struct dispatch {
     const struct xline *last_line;
     size_t chunk_count;
     uint64_t visited_bytes;
-    struct job jobs[PIPELINE_MAX_SLOTS];
+    struct job jobs[]; /* for each slot */
 };
 
-void dispatch_init(struct dispatch *dispatch, struct input *input,
-                   const struct input_options *options);
-void dispatch_free(struct dispatch *dispatch);
+struct dispatch *dispatch_new(struct input *input, const struct input_options *options);
+void dispatch_free(struct dispatch *dispatch); /* may be NULL */
+
+/* Shows progress. */
+void dispatch_advance(struct dispatch *dispatch, uint64_t visited_bytes);
 
 /* Copies the capture, whose windows may be in the dispatch's arena, and makes its host unique. */
 MUST_CHECK int dispatch_capture_begin(struct dispatch *dispatch, const struct xcapture *capture);
@@ -78,5 +80,7 @@ MUST_CHECK int dispatch_module(struct dispatch *dispatch, const struct xmodule *
 MUST_CHECK int dispatch_capture_end(struct dispatch *dispatch);
 
 /* The readers. */
+MUST_CHECK int lanes_read(struct dispatch *dispatch); /* all files, side by side */
+MUST_CHECK int input_read_file(struct dispatch *dispatch, struct input_file *file);
 MUST_CHECK int xspace_read(struct dispatch *dispatch, struct extent file, bool is_one_host);
 MUST_CHECK int stream_read(struct dispatch *dispatch, struct source *source);

@@ -130,24 +130,36 @@ static int read_file(struct dispatch *dispatch, struct input_file *file)
     return broken ? -1 : 0;
 }
 
+int input_read_file(struct dispatch *dispatch, struct input_file *file)
+{
+    if (!read_file(dispatch, file))
+        return 0;
+    return failure()->status == STATUS_BAD_INPUT && !failure()->is_of_output
+               ? fail_in("%s", file->path ? file->path : "standard input")
+               : -1;
+}
+
+static int read_files(struct dispatch *dispatch)
+{
+    const struct input_options *options = dispatch->options;
+    /* With fewer files, threads would be left without one. */
+    if (options->branching && !options->tee.visitor && options->threads > 1 &&
+        dispatch->input->files.count >= 2 * (size_t)options->threads)
+        return lanes_read(dispatch);
+    ARRAY_EACH (file, &dispatch->input->files)
+        if (input_read_file(dispatch, file))
+            return -1;
+    return 0;
+}
+
 int input_read(struct input *input, const struct input_options *options)
 {
-    struct dispatch *dispatch = memory_zeroed(1, sizeof *dispatch);
-    int result = 0;
-    if (!dispatch)
-        return -1;
-    dispatch_init(dispatch, input, options);
+    struct dispatch *dispatch = dispatch_new(input, options);
     dict_free(&input->hosts);
-    for (size_t i = 0; i < input->files.count && !result; i++) {
-        struct input_file *file = &input->files.items[i];
-        result = read_file(dispatch, file);
-        if (result && failure()->status == STATUS_BAD_INPUT && !failure()->is_of_output)
-            fail_in("%s", file->path ? file->path : "standard input");
-    }
+    int result = dispatch ? read_files(dispatch) : -1;
     if (!result && !dispatch->capture_count && input->modules.count)
         result = read_modules_alone(dispatch, NULL);
     dispatch_free(dispatch);
-    free(dispatch);
     return result ? -1 : memory_check();
 }
 

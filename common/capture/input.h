@@ -23,6 +23,7 @@ struct input {
 struct input_options {
     struct xoutlet outlet;
     struct xoutlet tee; /* sees all of the input, whatever the first skips; it must `forward` */
+    const struct xbranching *branching; /* of the first outlet, which has no filter; may be NULL */
     unsigned threads;
     bool will_read_again;
 

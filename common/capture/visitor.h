@@ -67,3 +67,15 @@ struct xoutlet {
     void *context;
     const struct xfilter *filter; /* may be NULL */
 };
+
+/* What a visitor needs to be given many small files side by side. A branch is a context for the
+ * same visitor that shares nothing with others and tells the user nothing. If it fails, it is
+ * pruned, and its file goes to the main context instead. */
+struct xbranching {
+    void *(*branch)(void *context);
+
+    /* Moves what the branch has found in one capture, under the name that its host has got. Called
+     * in the order of the input; the branch then takes another capture. */
+    int (*graft)(void *context, void *branch, struct str host);
+    void (*prune)(void *branch);
+};

@@ -20,8 +20,9 @@ struct collector_options {
     bool skips_nesting; /* self times will not be looked at */
     bool skips_origins; /* nor will costs, or the op, instruction and program behind a kernel */
 
-    /* All optional. `program` is called at a capture's end for each program that has ops or a
-     * module there, with its `pending` ops joined; `module` is called before that. */
+    /* All optional. Without `remark`, a module that cannot be decoded fails the visit. `program`
+     * is called at a capture's end for each program that has ops or a module there, with its
+     * `pending` ops joined; `module` is called before that. */
     void *context;
     void (*remark)(void *context, const char *text);
     int (*module)(void *context, const struct xcapture *capture, const struct xmodule *module);
@@ -94,6 +95,7 @@ struct collector {
 
 /* Pass `&collector_visitor` and the collector to cli_read(). The profile's table must be set. */
 extern const struct xvisitor collector_visitor;
+extern const struct xbranching collector_branching; /* not with a `module` or `program` callback */
 
 void collector_init(struct collector *collector, struct op_profile *profile,
                     const struct collector_options *options);

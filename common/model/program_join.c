@@ -299,16 +299,17 @@ int programs_join(struct programs *programs, const struct xmodule *module)
 
     join.proto = extent_view(proto);
     join.digest = digest_of(programs, join.proto);
-    if (join.digest && join_ops(&join, program) && !memory_check()) {
+    int result = join.digest ? join_ops(&join, program) : -1;
+    if (result && programs->remark && !memory_check()) {
         /* The times are sound without it. */
         fail_in("no op is joined to module %.*s", STR_ARG(module->name));
         program->has_proto = false;
-        if (programs->remark)
-            programs->remark(programs->context, failure()->message);
+        programs->remark(programs->context, failure()->message);
+        result = 0;
     }
     hlo_free(join.module);
     free(join.repeats);
     dict_free(&join.kernels);
     buffer_free(&join.text);
-    return memory_check();
+    return result ? -1 : memory_check();
 }

@@ -223,6 +223,7 @@ int cli_parse(struct cli *cli, const struct program_info *program, void *context
     *cli = (struct cli){.program = program, .chosen_format = -1, .threads = DEFAULT_MAX_THREADS};
     if (!sched_getaffinity(0, sizeof cores, &cores))
         cli->threads = LESSER((unsigned)CPU_COUNT(&cores), DEFAULT_MAX_THREADS);
+    memory_tune();
     sink_handle_signals();
     if (take_options(cli, context, argc, argv) || check_outputs(cli))
         return -1;

@@ -249,7 +249,8 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
     struct row_reader rows = {is_for_tree(input) ? tree_tables : kernel_tables, true, input,
                               take_row};
     struct reading reading = {.outlet = {&collector_visitor, &input->collector, NULL},
-                              .rows = &rows};
+                              .rows = &rows,
+                              .branching = &collector_branching};
     input->options.threads = cli->threads;
     input->options.remark = remark;
     input->options.context = cli;

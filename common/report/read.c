@@ -238,6 +238,7 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .outlet = reading->outlet,
         .tee = {intake.tee ? &stream_writer : NULL, &(struct stream_output){.sink = intake.tee},
                 NULL},
+        .branching = reading->branching,
         .threads = cli->threads,
         .will_read_again = reading->will_read_again,
         .context = &intake,

@@ -19,10 +19,11 @@ struct row_reader {
 
 struct reading {
     struct xoutlet outlet;
-    const struct row_reader *rows; /* NULL refuses saved rows */
-    bool forwards_rows;            /* instead, rows in records go on to the report's stream */
-    bool will_read_again;          /* keeps what a pipe gives, for a second cli_read() */
-    bool is_again;                 /* this is that second reading */
+    const struct row_reader *rows;      /* NULL refuses saved rows */
+    bool forwards_rows;                 /* instead, rows in records go on to the report's stream */
+    bool will_read_again;               /* keeps what a pipe gives, for a second cli_read() */
+    bool is_again;                      /* this is that second reading */
+    const struct xbranching *branching; /* may be NULL */
 
     /* Optional, with the outlet's context. A capture's notices follow its capture_begin. */
     int (*notice)(void *context, const struct xnotice *notice);

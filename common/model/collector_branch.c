@@ -1,0 +1,92 @@
+/* Collects a capture into a profile of its own, and then adds that to the main one. */
+#include "common/model/collector.h"
+
+struct branch {
+    struct collector collector; /* first, as the visitor's context */
+    struct op_profile profile;  /* each name's value is its twin in the main profile */
+};
+
+static void *make_branch(void *context)
+{
+    struct collector_options options = ((const struct collector *)context)->options;
+    struct branch *branch = memory_zeroed(1, sizeof *branch);
+    if (!branch)
+        return NULL;
+    options.threads = 1;
+    options.remark = NULL;
+    branch->profile =
+        (struct op_profile){.names = DICT(interned), .ops = op_table(OP_BIT(OP_FIELD_COUNT) - 1)};
+    collector_init(&branch->collector, &branch->profile, &options);
+    return branch;
+}
+
+static interned twin_of(struct op_profile *main, interned name)
+{
+    interned *twin = name ? dict_value(name) : NULL;
+    if (twin && !*twin)
+        *twin = intern(&main->names, *name);
+    return twin ? *twin : NULL;
+}
+
+static int graft_op(struct op_profile *main, struct op op, interned host)
+{
+    if (op_launch(&op)) {
+        struct launch launch = *op_launch(&op);
+        launch.grid = twin_of(main, launch.grid);
+        launch.block = twin_of(main, launch.block);
+        op.fields[OP_LAUNCH] = launch_intern(&main->names, launch);
+    }
+    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
+        if (field != OP_LAUNCH)
+            op.fields[field] = field == OP_HOST ? host : twin_of(main, op.fields[field]);
+    return op_table_merge(&main->ops, &op);
+}
+
+static int graft_fusion(struct op_profile *main, const struct fusion *fusion)
+{
+    struct fusion *sum = fusion_put(&main->fusions, twin_of(main, fusion->program),
+                                    twin_of(main, fusion->hlo_op), fusion->parts.count);
+    if (!sum)
+        return -1;
+    bool is_new = !sum->parts.count;
+    ARRAY_EACH (part, &fusion->parts) {
+        part->name = twin_of(main, part->name);
+        part->category = twin_of(main, part->category);
+        part->op_name = twin_of(main, part->op_name);
+        part->source = twin_of(main, part->source);
+        if (fusion_add(sum, part, is_new))
+            return -1;
+    }
+    return 0;
+}
+
+static int graft(void *context, void *branch_context, struct str host)
+{
+    struct collector *collector = context;
+    struct branch *branch = branch_context;
+    struct op_profile *main = collector->profile, *own = &branch->profile;
+    interned kept_host = intern(&main->names, host);
+    collector->saw_capture = true;
+    collector->saw_device |= branch->collector.saw_device;
+    DICT_EACH (struct op, op, &own->ops)
+        if (graft_op(main, *op, kept_host))
+            return -1;
+    DICT_EACH (struct fusion, fusion, &own->fusions)
+        if (graft_fusion(main, fusion))
+            return -1;
+    int result = op_totals_add(&main->totals, &own->totals);
+    op_table_free(&own->ops);
+    fusions_free(&own->fusions);
+    own->totals = (struct op_totals){0};
+    return result;
+}
+
+static void prune(void *context)
+{
+    struct branch *branch = context;
+    collector_free(&branch->collector);
+    op_profile_free(&branch->profile);
+    free(branch);
+}
+
+const struct xbranching collector_branching = {make_branch, graft, prune};
