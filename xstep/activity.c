@@ -38,16 +38,19 @@ static bool starts_with_any(struct str name, const char *const *prefixes)
 }
 
 /* "send" is the start of "send.3" and "send-done", but not of "sender" or "send_fusion". */
+HOT bool is_first_word(struct str name, const char *word)
+{
+    if (!str_starts(name, word))
+        return false;
+    struct str rest = str_after(name, strlen(word));
+    return !rest.size || !(is_letter(rest.data[0]) || rest.data[0] == '_');
+}
+
 static bool starts_with_word(struct str name, const char *const *words)
 {
-    for (; *words && name.size; words++) {
-        if (name.data[0] != **words || !str_starts(name, *words))
-            continue;
-        struct str rest = str_after(name, strlen(*words));
-        if (!rest.size || !(is_letter(rest.data[0]) || rest.data[0] == '_'))
-            return true;
-    }
-    return false;
+    while (*words && !is_first_word(name, *words))
+        words++;
+    return *words;
 }
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -118,18 +121,12 @@ enum activity activity_on_gpu(struct str name, struct str copy_details)
 
 bool is_hlo_collective(struct str name)
 {
-    static const char *const words[] = {"all-reduce",
-                                        "all-gather",
-                                        "all-to-all",
-                                        "reduce-scatter",
-                                        "ragged-all-to-all",
-                                        "collective",
-                                        "async-collective",
-                                        "cross-replica-sum",
-                                        "send",
-                                        "recv",
-                                        NULL};
-    return starts_with_word(name, words);
+    /* This runs for every kernel, and a list would be several times slower. */
+    return is_first_word(name, "all-reduce") || is_first_word(name, "all-gather") ||
+           is_first_word(name, "all-to-all") || is_first_word(name, "reduce-scatter") ||
+           is_first_word(name, "ragged-all-to-all") || is_first_word(name, "collective") ||
+           is_first_word(name, "async-collective") || is_first_word(name, "cross-replica-sum") ||
+           is_first_word(name, "send") || is_first_word(name, "recv");
 }
 
 enum activity activity_on_tpu(struct str name, struct str category)

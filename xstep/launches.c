@@ -2,23 +2,52 @@
 
 #include "xstep/sample.h"
 
-static int take_sorted(void *context, const struct span *spans, size_t count)
+/* The sorted launches have made way at the front of their list, where all are being merged. */
+struct merging {
+    struct launch_link *all;
+    size_t merged_count, next, end;
+};
+
+static void merge_up_to(struct merging *merging, uint64_t id)
 {
-    struct launches *launches = context;
+    while (merging->next < merging->end && merging->all[merging->next].id <= id)
+        merging->all[merging->merged_count++] = merging->all[merging->next++];
+}
+
+static int merge_late(void *context, const struct span *spans, size_t count)
+{
+    struct merging *merging = context;
     for (size_t i = 0; i < count; i++) {
-        struct launch_link link = {(uint64_t)spans[i].start_ps, spans[i].item, 0};
-        size_t known = launches->sorted.count;
-        launches->sorted.count -= known && launches->sorted.items[known - 1].id == link.id;
-        if (ARRAY_ADD(&launches->sorted, link))
-            return -1;
+        uint64_t id = (uint64_t)spans[i].start_ps;
+        merge_up_to(merging, id);
+        merging->merged_count -=
+            merging->merged_count && merging->all[merging->merged_count - 1].id == id;
+        merging->all[merging->merged_count++] = (struct launch_link){id, spans[i].item, 0};
     }
     return 0;
 }
 
 int launches_sort(struct launches *launches)
 {
-    launches->sorted.count = launches->last_found = 0;
-    return span_sorter_drain(&launches->unsorted, take_sorted, launches);
+    size_t count = launches->is_sorted ? 0 : launches->sorted.count,
+           late_count = launches->late_count;
+    launches->is_sorted = true;
+    launches->sorted.count = count;
+    launches->last_found = launches->late_count = 0;
+    if (!late_count)
+        return 0;
+    struct merging merging = {
+        memory_resize(launches->sorted.items, late_count + count, sizeof *merging.all), 0,
+        late_count, late_count + count};
+    if (!merging.all)
+        return -1;
+    memmove(merging.all + late_count, merging.all, count * sizeof *merging.all);
+    int result = span_sorter_drain(&launches->late, merge_late, &merging);
+    merge_up_to(&merging, UINT64_MAX);
+    launches->sorted.items = merging.all;
+    launches->sorted.count = merging.merged_count;
+    launches->sorted.room = merging.end;
+    return result;
 }
 
 /* The range widens from the last find until it holds the id, and is then halved. */
@@ -72,7 +101,7 @@ int launches_close(struct launches *launches, struct graph *graph)
 
 void launches_free(struct launches *launches)
 {
-    span_sorter_free(&launches->unsorted);
+    span_sorter_free(&launches->late);
     ARRAY_FREE(&launches->sorted);
     ARRAY_FREE(&launches->waiting);
 }

@@ -13,9 +13,10 @@ struct launch_link {
 
 /* Zeroed means empty. */
 struct launches {
-    struct span_sorter unsorted;
-    uint32_t added_count;
     ARRAY(struct launch_link) sorted;
+    struct span_sorter late; /* those that came after a higher id, or after launches_sort() */
+    uint32_t late_count;
+    bool is_sorted;
     size_t last_found;
     ARRAY(struct launch_link) waiting; /* for kernels that came before their launch */
 };
@@ -23,8 +24,11 @@ struct launches {
 /* Of launches that share an id, the last counts. */
 MUST_CHECK static inline int launches_add(struct launches *launches, uint64_t id, node_id node)
 {
-    return span_sorter_add(&launches->unsorted,
-                           (struct span){(int64_t)id, 0, ++launches->added_count, node});
+    size_t count = launches->sorted.count;
+    if (!launches->is_sorted && (!count || launches->sorted.items[count - 1].id < id))
+        return ARRAY_ADD(&launches->sorted, (struct launch_link){id, node, 0});
+    return span_sorter_add(&launches->late,
+                           (struct span){(int64_t)id, 0, ++launches->late_count, node});
 }
 
 /* Call it before the first kernel. Later launches count only for the ids that were not yet known.

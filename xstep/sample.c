@@ -146,16 +146,40 @@ static const uint64_t text_stats = XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_HLO
                                    XSTAT_BIT(XSTAT_MEMCPY_DETAILS) | XSTAT_BIT(XSTAT_HLO_CATEGORY);
 static const uint64_t flag_stats =
     XSTAT_BIT(XSTAT_STEP_NAME) | XSTAT_BIT(XSTAT_MEMSET_DETAILS) | XSTAT_BIT(STAT_INPUT_STAGE);
-static const uint64_t unused_stats =
-    XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_NAME);
 
-HOT void gather(struct xevent *event, struct facts *facts)
+/* Each kind of event has a loop of its own, which decodes only the stats that matter to it. */
+enum event_kind { ON_HOST, ON_GPU, TPU_OP, TPU_FRAME };
+
+HOT uint64_t wanted_stats(enum event_kind kind, enum role role)
+{
+    const uint64_t of_program = XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_HLO_MODULE) |
+                                XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_RUN_ID);
+    const uint64_t of_all = XSTAT_BIT(XSTAT_GROUP_ID) | XSTAT_BIT(XSTAT_CORRELATION_ID);
+    const uint64_t custom = -XSTAT_BIT(XSTAT_CUSTOM);
+    const uint64_t device_time =
+        XSTAT_BIT(XSTAT_DEVICE_OFFSET_PS) | XSTAT_BIT(XSTAT_DEVICE_DURATION_PS);
+    switch (kind) {
+    case ON_HOST:
+        return of_all | of_program | custom | XSTAT_BIT(XSTAT_ASYNC) | XSTAT_BIT(XSTAT_ROOT) |
+               XSTAT_BIT(XSTAT_STEP_NUM) | XSTAT_BIT(XSTAT_STEP_NAME) |
+               (role ? XSTAT_BIT(XSTAT_DEVICE_ORDINAL) : 0);
+    case ON_GPU:
+        return of_all | of_program | XSTAT_BIT(XSTAT_MEMCPY_DETAILS) |
+               XSTAT_BIT(XSTAT_MEMSET_DETAILS);
+    case TPU_OP:
+        return device_time | XSTAT_BIT(XSTAT_HLO_CATEGORY);
+    default:
+        return of_all | device_time | custom | XSTAT_BIT(XSTAT_RUN_ID);
+    }
+}
+
+HOT void gather(struct xevent *event, uint64_t wanted, struct facts *facts)
 {
     xevent_open(event);
     struct xstats stats = xevent_stats(event);
-    uint64_t seen = XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats;
+    uint64_t missing = wanted;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
-        if (seen & XSTAT_BIT(stat.type))
+        if (!(missing & XSTAT_BIT(stat.type)))
             continue;
         struct xvalue value = xstat_value(&stats, &stat);
         if (text_stats & XSTAT_BIT(stat.type))
@@ -165,10 +189,10 @@ HOT void gather(struct xevent *event, struct facts *facts)
         else if (!(flag_stats & XSTAT_BIT(stat.type)) &&
                  !str_to_u64(value.text, &facts->numbers[stat.type]))
             continue;
-        seen |= XSTAT_BIT(stat.type);
+        missing ^= XSTAT_BIT(stat.type);
     }
     xevent_settle(event, stats.strayed);
-    facts->seen = seen & ~(XSTAT_BIT(XSTAT_UNKNOWN) | unused_stats);
+    facts->seen = wanted ^ missing;
 }
 
 HOT bool has(const struct facts *facts, unsigned type)
@@ -342,7 +366,7 @@ HOT void sample_gpu(const struct xevent *event, struct sample *sample, const str
     }
 }
 
-HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
+HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event, bool is_op,
                     struct sample *sample, const struct facts *facts)
 {
     sample->has_device_time =
@@ -350,7 +374,7 @@ HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
     if (sample->has_device_time)
         sample->device_time = window_at((int64_t)facts->numbers[XSTAT_DEVICE_OFFSET_PS],
                                         (int64_t)facts->numbers[XSTAT_DEVICE_DURATION_PS]);
-    if (event->chunk->line->kind != XLINE_WORK) {
+    if (!is_op) {
         sample->consumes = has(facts, STAT_CONSUMER) ? consumed_key(sampler, facts)
                                                      : tpu_run_key(facts, sampler->plane->ordinal);
     } else if (has(facts, XSTAT_HLO_CATEGORY)) {
@@ -360,15 +384,16 @@ HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event,
     }
 }
 
-HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xplane_kind kind)
+HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum event_kind kind)
 {
     struct facts facts = {0};
-    for (struct xevent event; xchunk_peek(chunk, &event);) {
+    const uint8_t *field = chunk->unread.at;
+    for (struct xevent event; xchunk_peek(chunk, &event); field = chunk->unread.at) {
         struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
         struct meaning meaning = sampler->meanings[event.position];
         if (!sample)
             return -1;
-        gather(&event, &facts);
+        gather(&event, wanted_stats(kind, meaning.role), &facts);
         if (event.is_aggregated)
             continue;
         uint64_t group = number(&facts, XSTAT_GROUP_ID, NO_ID);
@@ -378,19 +403,18 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xpla
         sample->group = (int64_t)group < 0 ? NO_ID : group;
         sample->position = event.position;
         sample->number = (uint32_t)(chunk->event_count - 1);
-        sample->offset = (uint32_t)(event.message.data - chunk->bytes.data);
-        sample->size = (uint32_t)event.message.size;
+        sample->offset = (uint32_t)((const char *)field - chunk->bytes.data);
         sample->op_hash = meaning.name_hash;
         sample->activity = meaning.activity;
         sample->role = meaning.role;
         sample->is_async = sample->has_device_time = sample->is_implicit = sample->has_correlation =
             false;
-        if (kind == XPLANE_HOST)
+        if (kind == ON_HOST)
             sample_host(sampler, sample, &facts);
-        else if (kind == XPLANE_GPU)
+        else if (kind == ON_GPU)
             sample_gpu(&event, sample, &facts);
         else
-            sample_tpu(sampler, &event, sample, &facts);
+            sample_tpu(sampler, &event, kind == TPU_OP, sample, &facts);
         chunk->output.size += sizeof *sample;
     }
     return 0;
@@ -398,9 +422,10 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum xpla
 
 int sampler_decode(const struct sampler *sampler, struct xchunk *chunk)
 {
-    return sampler->plane->kind == XPLANE_HOST  ? decode_on(sampler, chunk, XPLANE_HOST)
-           : sampler->plane->kind == XPLANE_GPU ? decode_on(sampler, chunk, XPLANE_GPU)
-                                                : decode_on(sampler, chunk, XPLANE_TPU);
+    return sampler->plane->kind == XPLANE_HOST  ? decode_on(sampler, chunk, ON_HOST)
+           : sampler->plane->kind == XPLANE_GPU ? decode_on(sampler, chunk, ON_GPU)
+           : chunk->line->kind == XLINE_WORK    ? decode_on(sampler, chunk, TPU_OP)
+                                                : decode_on(sampler, chunk, TPU_FRAME);
 }
 
 static struct xvalue stat_of(const struct xevent *event, unsigned type)
@@ -418,8 +443,9 @@ static void print_program(const struct xevent *event, struct buffer *out)
 
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
 {
-    struct xevent event = xevent_decode_any(
-        chunk, sample->position, (struct str){chunk->bytes.data + sample->offset, sample->size});
+    struct wire field = wire_over(str_after(extent_view(chunk->bytes), sample->offset));
+    struct xevent event = xevent_decode_any(chunk, sample->position,
+                                            find_message(field, TAG_LINE_EVENT, NULL).message);
     struct str name = event.metadata->name;
     if (sample->role == ROLE_PROGRAM_OP) {
         print_program(&event, out);

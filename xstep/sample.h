@@ -58,14 +58,14 @@ struct sample {
         uint64_t iteration; /* of an executor */
         link_key run;       /* of a program's op, or 0 */
     };
-    uint64_t group;        /* or NO_ID */
-    uint32_t position;     /* of its metadata */
-    uint32_t number;       /* in its chunk */
-    uint32_t offset, size; /* of its message in the chunk */
-    uint32_t op_hash;      /* tells a program's ops apart */
+    uint64_t group;    /* or NO_ID */
+    uint32_t position; /* of its metadata */
+    uint32_t number;   /* in its chunk */
+    uint32_t offset;   /* of its field in the chunk */
+    uint32_t op_hash;  /* tells a program's ops apart */
     uint8_t activity, role;
-    bool is_async : 1, has_device_time : 1, has_correlation : 1;
-    bool is_implicit : 1; /* a marker that is an event of the runtime, not of the user */
+    bool is_async, has_device_time, has_correlation;
+    bool is_implicit; /* a marker that is an event of the runtime, not of the user */
 };
 
 /* What can be told from an event's name. */

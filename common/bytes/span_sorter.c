@@ -2,10 +2,24 @@
 
 #include "common/bytes/pipeline.h"
 
-enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128 };
+enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128, MOST_MOVES = 64 };
 
 /* A spill keeps the last few back, so that a span that is a little late starts no new run. */
 enum { KEPT_SPANS = 512 };
+
+/* Rounding, and a parent that is added after its children, put a span just a few places off, which
+ * is cheapest to mend at once. */
+void span_sorter_place_last(struct span_sorter *sorter)
+{
+    struct span *first = sorter->spans.items, *at = first + sorter->spans.count - 1, span = *at;
+    if (at - first > MOST_MOVES && span_precedes(&span, at - MOST_MOVES - 1)) {
+        sorter->is_unsorted = true;
+        return;
+    }
+    for (; at > first && span_precedes(&span, at - 1); at--)
+        *at = at[-1];
+    *at = span;
+}
 
 static size_t run_end(const struct span *spans, size_t start, size_t count)
 {

@@ -41,24 +41,19 @@ struct span_sorter {
     struct span last_spilled;
 };
 
+/* For span_sorter_add(). */
 MUST_CHECK int span_sorter_spill(struct span_sorter *sorter);
+void span_sorter_place_last(struct span_sorter *sorter);
 
 MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct span span)
 {
     if (sorter->spans.count == SPAN_SORTER_MEMORY_SPANS && span_sorter_spill(sorter))
         return -1;
-    struct span *at = ARRAY_PUSH(&sorter->spans);
-    if (!at)
+    if (ARRAY_ADD(&sorter->spans, span))
         return -1;
-    /* Ties and rounding put a span just a few places off, which is cheapest to mend now. */
-    for (int moves = 0; at > sorter->spans.items && span_precedes(&span, at - 1); at--) {
-        if (++moves > 4) {
-            sorter->is_unsorted = true;
-            break;
-        }
-        *at = at[-1];
-    }
-    *at = span;
+    if (sorter->spans.count > 1 &&
+        span_precedes(&span, &sorter->spans.items[sorter->spans.count - 2]))
+        span_sorter_place_last(sorter);
     return 0;
 }
 
