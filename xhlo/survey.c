@@ -81,7 +81,7 @@ static int add_timings(struct survey *survey, const struct program *program)
             timing.recorded = (struct hlo_cost){each(op->costs->flops, op->count),
                                                 each(op->costs->bytes, op->count)};
         if (pending->instruction &&
-            survey_add_timing(survey, text_of(pending->instruction->own.name), &timing))
+            survey_add_timing(survey, text_of(pending->instruction->name), &timing))
             return -1;
     }
     return 0;

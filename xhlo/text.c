@@ -320,7 +320,8 @@ static int order_lines(struct listing *listing)
 
 int text_write(struct sink *sink, const struct hlo_module *module, unsigned threads)
 {
-    static const struct pipeline pipeline = {start_batch, try_batch, write_batch};
+    static const struct pipeline pipeline = {
+        .start = start_batch, .work = try_batch, .finish = write_batch};
     struct listing listing = {
         .module = module, .sink = sink, .schedule = DICT(const Hlo__Numbers *)};
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)

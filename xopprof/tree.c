@@ -111,11 +111,13 @@ static interned label_of(struct tree *tree, const struct op *op)
 int node_add_measures(struct tree *tree, struct node *node, int128 count,
                       const struct op_costs *costs)
 {
-    if (costs && !node->costs) {
-        node->costs = arena_alloc(&tree->index.arena, 1, sizeof *node->costs);
-        if (!node->costs)
+    if (costs && (!node->costs || node->borrows_costs)) {
+        struct op_costs *own = arena_alloc(&tree->index.arena, 1, sizeof *own);
+        if (!own)
             return -1;
-        *node->costs = OP_COSTS_UNKNOWN;
+        *own = node->costs ? *node->costs : OP_COSTS_UNKNOWN;
+        node->costs = own;
+        node->borrows_costs = false;
     }
     return add_all(&node->count, count) || (costs && op_costs_add(node->costs, costs)) ? -1 : 0;
 }
@@ -132,7 +134,11 @@ static int describe(struct tree *tree, struct node *node, const struct op *op)
     node->op_name = agreed(node->op_name, op->fields[OP_OP_NAME], is_first);
     node->source = agreed(node->source, op->fields[OP_SOURCE], is_first);
     node->self_ps += op->self_ps;
-    return node_add_measures(tree, node, op->count, op->costs);
+    if (node->costs)
+        return node_add_measures(tree, node, op->count, op->costs);
+    node->costs = op->costs;
+    node->borrows_costs = true;
+    return add_all(&node->count, op->count);
 }
 
 static struct str instruction_key(interned key[2], const struct op *op, enum op_field field)
@@ -185,8 +191,10 @@ static int place_ops(struct tree *tree, struct dict *originals, const struct op_
 
 int tree_add_fused(struct tree *tree, struct node *op)
 {
-    const struct fusion *fusion =
+    struct fusion *fusion =
         op->is_instruction ? fusion_find(tree->fusions, op->program, op->name) : NULL;
+    if (fusion && fusion_unpack(fusion, tree->names))
+        return -1;
     for (size_t i = 0; fusion && i < fusion->parts.count; i++, op->child_count++) {
         const struct fused_part *part = &fusion->parts.items[i];
         struct node *node = tree_new_node(tree, op, NODE_FUSED, part->name);

@@ -33,6 +33,7 @@ struct node {
     enum node_kind kind;
     uint8_t depth;
     bool is_instruction;
+    bool borrows_costs; /* from its only op */
 };
 
 struct tree_options {

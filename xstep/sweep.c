@@ -1,6 +1,10 @@
 #include "xstep/sweep.h"
 
+#include <stdalign.h>
+
 #include "xstep/gaps.h"
+
+enum { CACHE_LINE_BYTES = 128 }; /* two threads that write to one would take turns */
 
 struct breakdown {
     struct meter meter;
@@ -17,7 +21,7 @@ struct sweep {
     struct breakdown *breakdowns; /* for each step */
     size_t *next_frames;          /* for each device */
     struct site *kept_sites;      /* for each site, with the names of `results`; for --events */
-    struct periods periods;
+    alignas(CACHE_LINE_BYTES) struct periods periods;
     struct gaps gaps;
 };
 
@@ -99,9 +103,9 @@ static int add_to_step(struct sweep *sweep, const struct span *span, uint32_t nu
                : 0;
 }
 
-static int add_span(struct sweep *sweep, const struct span *span)
+/* Gives the span its label in place of its node. */
+static int label_span(struct sweep *sweep, struct span *span)
 {
-    struct step *steps = sweep->steps->all.items;
     uint32_t device = span_site(sweep->trace, span)->device;
     enum activity activity = span_activity(span);
     if (!activity)
@@ -109,22 +113,37 @@ static int add_span(struct sweep *sweep, const struct span *span)
     uint32_t label = graph_label(&sweep->trace->graph, span->item);
     if (device && sweep->trace->devices.items[device].kind != XPLANE_GPU &&
         (label = label_on_tpu(sweep, device, span)))
-        steps[label - 1].work.op_count += activity != ACTIVITY_IN_FLIGHT;
-
-    const struct period *period = periods_add(&sweep->periods, span, label);
-    if (period && !label && (device || activity == ACTIVITY_CPU_RUN))
-        steps[period->step].adjoins_next = false;
-    if (sweep->gaps.devices &&
-        gaps_add(&sweep->gaps, span, period ? (int64_t)period->step : NO_NUMBER,
-                 period ? steps[period->step].is_selected : !sweep->results->selection->count))
-        return -1;
+        sweep->steps->all.items[label - 1].work.op_count += activity != ACTIVITY_IN_FLIGHT;
+    span->item = label;
     return label ? add_to_step(sweep, span, label - 1) : 0;
 }
 
-static int add_spans(void *context, const struct span *spans, size_t count)
+static int add_to_steps(void *context, struct span *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (add_span(context, &spans[i]))
+        if (label_span(context, &spans[i]))
+            return -1;
+    return 0;
+}
+
+static int add_to_period(struct sweep *sweep, const struct span *span)
+{
+    struct step *steps = sweep->steps->all.items;
+    const struct period *period = periods_add(&sweep->periods, span, span->item);
+    if (period && !span->item &&
+        (span_site(sweep->trace, span)->device || span_activity(span) == ACTIVITY_CPU_RUN))
+        steps[period->step].adjoins_next = false;
+    if (!sweep->gaps.devices)
+        return 0;
+    return gaps_add(&sweep->gaps, span, period ? (int64_t)period->step : NO_NUMBER,
+                    period ? steps[period->step].is_selected : !sweep->results->selection->count);
+}
+
+/* This runs beside add_to_steps(), and writes nothing that it reads. */
+static int add_to_periods(void *context, const struct span *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (span_activity(&spans[i]) && add_to_period(context, &spans[i]))
             return -1;
     return 0;
 }
@@ -236,8 +255,9 @@ static int begin(struct sweep *sweep)
 int sweep_run(struct trace *trace, struct steps *steps, struct results *results)
 {
     struct sweep sweep = {.trace = trace, .steps = steps, .results = results};
-    bool broken =
-        begin(&sweep) || span_sorter_drain(&trace->spans, add_spans, &sweep) || add_rows(&sweep);
+    bool broken = begin(&sweep) ||
+                  span_sorter_drain_through(&trace->spans, add_to_steps, add_to_periods, &sweep) ||
+                  add_rows(&sweep);
     gaps_free(&sweep.gaps);
     periods_free(&sweep.periods);
     free(sweep.breakdowns);

@@ -4,9 +4,9 @@
 #include <stdint.h>
 #include <time.h>
 
-static inline int64_t clock_ns(void)
+static inline int64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }

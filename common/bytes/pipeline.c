@@ -20,7 +20,7 @@ struct run {
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
-    size_t started, finished;
+    size_t started, worked, finished; /* `worked` only if that is ordered */
     bool starting, exhausted;
     size_t failed_job; /* SIZE_MAX while all is well */
     struct failure failure;
@@ -68,6 +68,17 @@ static int call(struct worker *worker, int (*stage)(void *, size_t), size_t plac
     return result;
 }
 
+static void work_in_turn(struct worker *worker, size_t place)
+{
+    struct run *run = worker->run;
+    while (run->worked < worker->jobs[place])
+        await_change(run);
+    if (worker->jobs[place] < run->failed_job)
+        call(worker, run->pipeline->work, place);
+    run->worked++;
+    announce(run);
+}
+
 static void begin_job(struct worker *worker)
 {
     struct run *run = worker->run;
@@ -80,7 +91,9 @@ static void begin_job(struct worker *worker)
     run->started += has_job;
     worker->count += has_job;
     announce(run);
-    if (has_job && run->pipeline->work)
+    if (has_job && run->pipeline->orders_work)
+        work_in_turn(worker, place);
+    else if (has_job && run->pipeline->work)
         call(worker, run->pipeline->work, place);
 }
 
@@ -93,12 +106,11 @@ static void finish_job(struct worker *worker)
     announce(worker->run);
 }
 
-/* Until none is left, or this many have finished. */
-static void do_jobs(struct worker *worker, size_t enough)
+static void do_jobs(struct worker *worker)
 {
     struct run *run = worker->run;
     pthread_mutex_lock(&run->lock);
-    while (run->finished < enough) {
+    for (;;) {
         bool holds_job = worker->count && worker->jobs[worker->oldest] < run->failed_job;
         if (holds_job && worker->jobs[worker->oldest] == run->finished)
             finish_job(worker);
@@ -116,8 +128,7 @@ static void *help(void *context)
 {
     struct run *run = context;
     sched_setaffinity(0, sizeof run->cores, &run->cores);
-    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * PIPELINE_SLOTS_PER_THREAD},
-            SIZE_MAX);
+    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * PIPELINE_SLOTS_PER_THREAD});
     return NULL;
 }
 
@@ -139,7 +150,27 @@ static unsigned start_helpers(struct run *run, pthread_t *helpers, unsigned want
     return count;
 }
 
-int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads)
+/* Until the jobs have proved worth sharing: 1 if they have, 0 if none is left, or -1. Waiting for
+ * input proves nothing, so it goes by the processor's time, which is dear to ask for. */
+static int work_alone(const struct pipeline *pipeline, void *context, unsigned threads)
+{
+    int64_t start_ns = threads > 1 ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    for (int64_t done = 1, next_check = 1;; done++) {
+        int found = pipeline->start(context, 0);
+        if (found <= 0)
+            return found;
+        if ((pipeline->work && pipeline->work(context, 0) < 0) ||
+            (pipeline->finish && pipeline->finish(context, 0) < 0))
+            return -1;
+        if (threads < 2 || done < next_check)
+            continue;
+        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns >= NS_BEFORE_THREADS + done * LEAST_JOB_NS)
+            return 1;
+        next_check += 1 + done / 8;
+    }
+}
+
+static int work_together(const struct pipeline *pipeline, void *context, unsigned threads)
 {
     struct run run = {
         .pipeline = pipeline,
@@ -148,17 +179,9 @@ int pipeline_run(const struct pipeline *pipeline, void *context, unsigned thread
         .changed = PTHREAD_COND_INITIALIZER,
         .failed_job = SIZE_MAX,
     };
-    struct worker self = {.run = &run};
     pthread_t helpers[PIPELINE_MAX_THREADS];
-    unsigned helper_count = 0;
-
-    for (int64_t start_ns = clock_ns();
-         !run.exhausted && threads > 1 &&
-         clock_ns() - start_ns < NS_BEFORE_THREADS + (int64_t)run.finished * LEAST_JOB_NS;)
-        do_jobs(&self, run.finished + 1 + run.finished / 8);
-    if (!run.exhausted && threads > 1)
-        helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
-    do_jobs(&self, SIZE_MAX);
+    unsigned helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
+    do_jobs(&(struct worker){.run = &run});
     while (helper_count)
         pthread_join(helpers[--helper_count], NULL);
 
@@ -166,4 +189,10 @@ int pipeline_run(const struct pipeline *pipeline, void *context, unsigned thread
         return 0;
     *failure() = run.failure;
     return -1;
+}
+
+int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads)
+{
+    int result = work_alone(pipeline, context, threads);
+    return result > 0 ? work_together(pipeline, context, threads) : result;
 }

@@ -23,6 +23,7 @@ struct pipeline {
     int (*start)(void *context, size_t slot);  /* 1 for a job, 0 when none is left, or -1 */
     int (*work)(void *context, size_t slot);   /* may be NULL */
     int (*finish)(void *context, size_t slot); /* likewise; it runs beside starts and work */
+    bool orders_work;                          /* it too happens one at a time, in order */
 };
 
 /* Fails with the failure of the first job, in order, that has one. */

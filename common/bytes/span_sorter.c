@@ -135,14 +135,17 @@ static int refill(struct run *run, int fd, size_t window_spans)
     return file_read_at(fd, run->window, bytes, run->offset - bytes);
 }
 
-/* The runs that have spans left are a heap. While one thread merges a batch, another consumes. */
+enum { STAGE_COUNT = 3 };
+
+/* The runs that have spans left are a heap. While one thread merges a batch, others consume. */
 struct merge {
     int fd;
     struct run **heap;
     size_t run_count, window_spans;
+    span_preparer *prepare;
     span_consumer *consume;
     void *context;
-    struct buffer batches[2 * PIPELINE_SLOTS_PER_THREAD];
+    struct buffer batches[STAGE_COUNT * PIPELINE_SLOTS_PER_THREAD];
 };
 
 HOT void sift_down(struct run **heap, size_t count, size_t parent)
@@ -184,6 +187,15 @@ static int merge_batch(void *context, size_t slot)
     return count > 0;
 }
 
+static int prepare_batch(void *context, size_t slot)
+{
+    const struct merge *merge = context;
+    const struct buffer *batch = &merge->batches[slot];
+    return merge->prepare ? merge->prepare(merge->context, (struct span *)batch->data,
+                                           batch->size / sizeof(struct span))
+                          : 0;
+}
+
 static int consume_batch(void *context, size_t slot)
 {
     const struct merge *merge = context;
@@ -213,38 +225,49 @@ static int open_runs(struct span_sorter *sorter, struct merge *merge, struct run
     return 0;
 }
 
-static int merge_runs(struct span_sorter *sorter, span_consumer *consume, void *context)
+static int merge_runs(struct span_sorter *sorter, struct merge *merge)
 {
-    static const struct pipeline pipeline = {.start = merge_batch, .finish = consume_batch};
-    size_t count = sorter->run_ends.count;
-    struct run *runs = memory_zeroed(count, sizeof *runs);
-    struct merge merge = {sorter->spool.fd, memory_zeroed(count, sizeof *merge.heap), count,
-                          .consume = consume, .context = context};
-    bool broken = !runs || !merge.heap || open_runs(sorter, &merge, runs) ||
-                  pipeline_run(&pipeline, &merge, LESSER(sorter->threads, 2));
-    for (size_t i = 0; i < COUNT_OF(merge.batches); i++)
-        buffer_free(&merge.batches[i]);
-    free(merge.heap);
+    static const struct pipeline pipeline = {merge_batch, prepare_batch, consume_batch, true};
+    struct run *runs = memory_zeroed(sorter->run_ends.count, sizeof *runs);
+    merge->fd = sorter->spool.fd;
+    merge->run_count = sorter->run_ends.count;
+    merge->heap = memory_zeroed(merge->run_count, sizeof *merge->heap);
+    bool broken = !runs || !merge->heap || open_runs(sorter, merge, runs) ||
+                  pipeline_run(&pipeline, merge, LESSER(sorter->threads, STAGE_COUNT));
+    for (size_t i = 0; i < COUNT_OF(merge->batches); i++)
+        buffer_free(&merge->batches[i]);
+    free(merge->heap);
     free(runs);
     return broken ? -1 : 0;
 }
 
-static int drain(struct span_sorter *sorter, span_consumer *consume, void *context)
+static int drain(struct span_sorter *sorter, span_preparer *prepare, span_consumer *consume,
+                 void *context)
 {
     if (check_order(sorter))
         return -1;
-    if (!sorter->has_spilled || goes_early(sorter))
-        return consume(context, sorter->spans.items, sorter->spans.count);
-    return spill_first(sorter, sorter->spans.count) ? -1 : merge_runs(sorter, consume, context);
+    if (sorter->has_spilled && !goes_early(sorter))
+        return spill_first(sorter, sorter->spans.count)
+                   ? -1
+                   : merge_runs(sorter, &(struct merge){.prepare = prepare, consume, context});
+    if (prepare && prepare(context, sorter->spans.items, sorter->spans.count))
+        return -1;
+    return consume(context, sorter->spans.items, sorter->spans.count);
 }
 
-int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context)
+int span_sorter_drain_through(struct span_sorter *sorter, span_preparer *prepare,
+                              span_consumer *consume, void *context)
 {
-    int result = drain(sorter, consume, context);
+    int result = drain(sorter, prepare, consume, context);
     sorter->has_spilled = sorter->has_restarted = false;
     sorter->spans.count = sorter->run_ends.count = 0;
     spool_close(&sorter->spool);
     return result;
+}
+
+int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context)
+{
+    return span_sorter_drain_through(sorter, NULL, consume, context);
 }
 
 void span_sorter_free(struct span_sorter *sorter)

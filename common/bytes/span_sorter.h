@@ -22,6 +22,8 @@ enum { SPAN_SORTER_MEMORY_SPANS = 1 << 16 };
 
 typedef int span_consumer(void *context, const struct span *spans, size_t count);
 
+typedef int span_preparer(void *context, struct span *spans, size_t count);
+
 /* Zeroed means empty. */
 struct span_sorter {
     /* Optional, to spread the work out: for as long as spans come in order, `early` gets them in
@@ -62,5 +64,9 @@ MUST_CHECK int span_sorter_catch_up(struct span_sorter *sorter);
 
 /* Passes all spans on in order, in batches, and leaves the sorter empty. */
 MUST_CHECK int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context);
+
+/* Likewise, through two consumers that run beside each other. The first may change the spans. */
+MUST_CHECK int span_sorter_drain_through(struct span_sorter *sorter, span_preparer *prepare,
+                                         span_consumer *consume, void *context);
 
 void span_sorter_free(struct span_sorter *sorter);

@@ -244,7 +244,8 @@ static int begin_plane(struct dispatch *dispatch, struct xplane *plane)
 
 static int visit_plane(struct dispatch *dispatch, struct xplane *plane)
 {
-    static const struct pipeline pipeline = {start_job, work_job, finish_job};
+    static const struct pipeline pipeline = {
+        .start = start_job, .work = work_job, .finish = finish_job};
     const struct outlet_state *own = dispatch->outlets, *tee = own + 1;
     if (begin_plane(dispatch, plane))
         return -1;

@@ -132,7 +132,8 @@ static int finish_file(void *context, size_t slot)
 
 int lanes_read(struct dispatch *dispatch)
 {
-    static const struct pipeline pipeline = {start_file, try_file, finish_file};
+    static const struct pipeline pipeline = {
+        .start = start_file, .work = try_file, .finish = finish_file};
     unsigned threads = dispatch->options->threads;
     struct lanes lanes = {dispatch, 0,
                           memory_zeroed(pipeline_slot_count(threads), sizeof *lanes.all)};

@@ -196,7 +196,8 @@ static int gather_timelines(struct line_index *index)
 
 int line_index_build(struct line_index *index, struct extent file, unsigned threads)
 {
-    static const struct pipeline pipeline = {start_segment, work_segment, finish_segment};
+    static const struct pipeline pipeline = {
+        .start = start_segment, .work = work_segment, .finish = finish_segment};
     struct indexing indexing = {.index = index};
     uint64_t size = 0;
     if (index->is_built)

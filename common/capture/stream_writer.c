@@ -2,8 +2,11 @@
 
 void record_pack(struct buffer *out, const Record *record)
 {
-    wire_put_varint(out, protobuf_c_message_get_packed_size(&record->base));
-    message_pack(out, &record->base);
+    size_t size = protobuf_c_message_get_packed_size(&record->base);
+    wire_put_varint(out, size);
+    char *at = buffer_reserve(out, size);
+    if (at)
+        out->size += protobuf_c_message_pack(&record->base, (uint8_t *)at);
 }
 
 static int write_record(struct sink *sink, const Record *record)

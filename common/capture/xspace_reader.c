@@ -287,6 +287,7 @@ static int read_space(struct xspace_reader *reader)
             dispatch_plane(dispatch, plane->name, &feed, reader))
             return -1;
     }
+    buffer_free(&reader->message);
     return dispatch_modules(reader) ? -1 : dispatch_capture_end(dispatch);
 }
 

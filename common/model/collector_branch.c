@@ -42,22 +42,38 @@ static int graft_op(struct op_profile *main, struct op op, interned host)
     return op_table_merge(&main->ops, &op);
 }
 
+static interned twin_of_body(struct op_profile *main, interned body)
+{
+    interned *twin = dict_value(body);
+    struct buffer packed = {0};
+    struct str rest = *twin ? STR("") : *body, name;
+    for (struct instruction_traits traits; fusion_body_next(&rest, &name, &traits);) {
+        traits.category = twin_of(main, traits.category);
+        traits.op_name = twin_of(main, traits.op_name);
+        traits.source = twin_of(main, traits.source);
+        fusion_body_add(&packed, name, &traits);
+    }
+    *twin = *twin ? *twin : intern(&main->names, buffer_view(&packed));
+    buffer_free(&packed);
+    return *twin;
+}
+
 static int graft_fusion(struct op_profile *main, const struct fusion *fusion)
 {
-    struct fusion *sum = fusion_put(&main->fusions, twin_of(main, fusion->program),
-                                    twin_of(main, fusion->hlo_op), fusion->parts.count);
+    struct fusion *sum =
+        fusion_put(&main->fusions, twin_of(main, fusion->program), twin_of(main, fusion->hlo_op));
     if (!sum)
         return -1;
-    bool is_new = !sum->parts.count;
     ARRAY_EACH (part, &fusion->parts) {
         part->name = twin_of(main, part->name);
         part->category = twin_of(main, part->category);
         part->op_name = twin_of(main, part->op_name);
         part->source = twin_of(main, part->source);
-        if (fusion_add(sum, part, is_new))
+        if (fusion_add_part(sum, &main->names, part))
             return -1;
     }
-    return 0;
+    return fusion_add_body(sum, &main->names, twin_of_body(main, fusion->body),
+                           fusion->body_executions);
 }
 
 static int graft(void *context, void *branch_context, struct str host)

@@ -1,32 +1,47 @@
 #include "common/model/fusion.h"
 
+#include "common/bytes/wire.h"
 #include "common/model/op.h"
 
-struct fusion *fusion_put(struct dict *fusions, interned program, interned hlo_op,
-                          size_t part_count)
+void fusion_body_add(struct buffer *body, struct str name, const struct instruction_traits *traits)
+{
+    buffer_add(body, STR_OF(*traits));
+    wire_put_bytes(body, BYTES_TAG(1), name);
+}
+
+bool fusion_body_next(struct str *body, struct str *name, struct instruction_traits *traits)
+{
+    struct wire wire = wire_over(str_after(*body, sizeof *traits));
+    struct wire_field field;
+    if (!wire_next(&wire, &field))
+        return false;
+    memcpy(traits, str_data(*body), sizeof *traits);
+    *name = field.bytes;
+    *body = wire_rest(wire);
+    return true;
+}
+
+struct fusion *fusion_put(struct dict *fusions, interned program, interned hlo_op)
 {
     const interned key[] = {program, hlo_op};
     fusions->value_bytes = sizeof(struct fusion);
     struct fusion *fusion = dict_put(fusions, STR_OF(key), NULL);
-    if (!fusion || fusion->parts.items)
-        return fusion;
-    *fusion =
-        (struct fusion){program,
-                        hlo_op,
-                        {memory_resize(NULL, part_count, sizeof(struct fused_part)), 0, part_count},
-                        0};
-    return fusion->parts.items ? fusion : NULL;
+    if (fusion) {
+        fusion->program = program;
+        fusion->hlo_op = hlo_op;
+    }
+    return fusion;
 }
 
-const struct fusion *fusion_find(const struct dict *fusions, interned program, interned hlo_op)
+struct fusion *fusion_find(const struct dict *fusions, interned program, interned hlo_op)
 {
     const interned key[] = {program, hlo_op};
     return dict_find(fusions, STR_OF(key));
 }
 
-int fusion_add(struct fusion *fusion, const struct fused_part *part, bool is_distinct)
+static int merge_part(struct fusion *fusion, const struct fused_part *part)
 {
-    for (size_t tried = 0; tried < fusion->parts.count && !is_distinct; tried++) {
+    for (size_t tried = 0; tried < fusion->parts.count; tried++) {
         struct fused_part *sum = &fusion->parts.items[fusion->next_part++ % fusion->parts.count];
         if (sum->name == part->name && sum->category == part->category &&
             sum->op_name == part->op_name && sum->source == part->source)
@@ -36,6 +51,38 @@ int fusion_add(struct fusion *fusion, const struct fused_part *part, bool is_dis
                        : 0;
     }
     return ARRAY_ADD(&fusion->parts, *part);
+}
+
+int fusion_unpack(struct fusion *fusion, struct dict *names)
+{
+    struct str body = text_of(fusion->body), name;
+    int128 count = fusion->body_executions;
+    bool is_first = !fusion->parts.count;
+    fusion->body = NULL;
+    fusion->body_executions = 0;
+    for (struct instruction_traits each; fusion_body_next(&body, &name, &each);) {
+        struct op_costs costs =
+            op_costs_of(count, each.flops, each.bytes, UNKNOWN, (struct peaks){0});
+        struct fused_part part = {intern(names, name), each.category, each.op_name,
+                                  each.source,         count,         costs.flops,
+                                  costs.bytes};
+        if (is_first ? ARRAY_ADD(&fusion->parts, part) : merge_part(fusion, &part))
+            return -1;
+    }
+    return 0;
+}
+
+int fusion_add_body(struct fusion *fusion, struct dict *names, interned body, int128 executions)
+{
+    if (body != fusion->body && fusion_unpack(fusion, names))
+        return -1;
+    fusion->body = body;
+    return add_all(&fusion->body_executions, executions);
+}
+
+int fusion_add_part(struct fusion *fusion, struct dict *names, const struct fused_part *part)
+{
+    return fusion_unpack(fusion, names) ? -1 : merge_part(fusion, part);
 }
 
 void fusions_free(struct dict *fusions)

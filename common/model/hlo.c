@@ -8,7 +8,7 @@ typedef ARRAY(int64_t) id_list;
 
 struct decoder {
     struct hlo_module *module;
-    struct dict computations;        /* those decoded so far, by id */
+    struct hash_index computations;  /* those decoded so far, by id */
     id_list operand_ids, callee_ids; /* of a whole computation; of one instruction */
 };
 
@@ -33,6 +33,27 @@ static int add_ids(id_list *ids, const struct wire_field *field)
     return wire_done(&wire) ? 0 : fail("a list of ids is malformed");
 }
 
+struct id_search {
+    const struct hlo_computation *all;
+    int64_t id;
+};
+
+HOT bool has_id(const void *sought, uint32_t number)
+{
+    const struct id_search *search = sought;
+    return search->all[number - 1].id == search->id;
+}
+
+static struct hash_slot *slot_of_computation(const struct decoder *decoder, int64_t id)
+{
+    uint32_t hash = (uint32_t)hash_bytes(STR_OF(id));
+    struct hash_slot *slot =
+        hash_index_probe(&decoder->computations, hash, has_id,
+                         &(struct id_search){decoder->module->computations, id});
+    slot->hash = hash;
+    return slot;
+}
+
 static int link_callees(struct decoder *decoder, struct hlo_instruction *instruction)
 {
     struct hlo_computation *caller = instruction->computation;
@@ -43,12 +64,13 @@ static int link_callees(struct decoder *decoder, struct hlo_instruction *instruc
     if (!instruction->callees)
         return -1;
     ARRAY_EACH (id, &decoder->callee_ids) {
-        struct hlo_computation **callee = dict_find(&decoder->computations, STR_OF(*id));
-        if (!callee)
+        uint32_t number = slot_of_computation(decoder, *id)->number;
+        if (!number)
             return fail("it calls computation %" PRId64 ", which does not precede it", *id);
-        instruction->callees[instruction->callee_count++] = *callee;
-        (*callee)->is_fused |= instruction->opcode->kind == HLO_FUSION;
-        caller->call_depth = GREATER(caller->call_depth, (*callee)->call_depth + 1);
+        struct hlo_computation *callee = &decoder->module->computations[number - 1];
+        instruction->callees[instruction->callee_count++] = callee;
+        callee->is_fused |= instruction->opcode->kind == HLO_FUSION;
+        caller->call_depth = GREATER(caller->call_depth, callee->call_depth + 1);
     }
     if (caller->call_depth > HLO_MAX_DEPTH)
         return fail("calls are nested more than %d deep", HLO_MAX_DEPTH);
@@ -162,13 +184,11 @@ static int decode_computation(struct decoder *decoder, struct hlo_computation *c
     if (!computation->root)
         return fail("it has no root");
 
-    bool added;
-    struct hlo_computation **slot =
-        dict_put(&decoder->computations, STR_OF(computation->id), &added);
-    if (!slot)
-        return -1;
-    *slot = computation;
-    return added ? 0 : fail("an earlier computation has the same id");
+    struct hash_slot *slot = slot_of_computation(decoder, computation->id);
+    if (slot->number)
+        return fail("an earlier computation has the same id");
+    slot->number = (uint32_t)module->computation_count;
+    return 0;
 }
 
 /* Adds the number of fields with the tag to `count`; false if the message is malformed. */
@@ -232,7 +252,8 @@ static int decode_module(struct decoder *decoder, struct str bytes)
     module->buffers = hlo_field(bytes, HLO_PROTO_BUFFERS).bytes;
     module->computations = memory_zeroed(outline.computations, sizeof *module->computations);
     module->instructions = memory_zeroed(outline.instructions, sizeof *module->instructions);
-    if (!module->computations || !module->instructions)
+    if (!module->computations || !module->instructions ||
+        !hash_index_reserve(&decoder->computations, outline.computations))
         return -1;
 
     struct str frames = STR("");
@@ -265,12 +286,12 @@ struct hlo_module *hlo_decode(struct str bytes)
         return NULL;
     module->shapes = DICT(struct hlo_shape);
     module->opcodes = DICT(struct hlo_opcode);
-    struct decoder decoder = {.module = module, .computations = DICT(struct hlo_computation *)};
+    struct decoder decoder = {.module = module};
     if (decode_module(&decoder, bytes)) {
         hlo_free(module);
         module = NULL;
     }
-    dict_free(&decoder.computations);
+    hash_index_free(&decoder.computations);
     ARRAY_FREE(&decoder.operand_ids);
     ARRAY_FREE(&decoder.callee_ids);
     return module;

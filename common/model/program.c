@@ -54,7 +54,7 @@ typedef ARRAY(struct pending_op *) op_list;
 
 static interned instruction_of(const struct pending_op *pending)
 {
-    return pending->instruction ? pending->instruction->own.name : pending->op.fields[OP_HLO_OP];
+    return pending->instruction ? pending->instruction->name : pending->op.fields[OP_HLO_OP];
 }
 
 static bool may_repeat(const struct pending_op *pending)
@@ -100,25 +100,13 @@ static int128 count_runs(struct pending_op *const *ops, size_t count)
     return most_votes ? commonest : lowest;
 }
 
-static int add_fused(struct programs *programs, const struct pending_op *pending, int128 executions)
+static int add_fused(struct op_profile *profile, const struct pending_op *pending,
+                     int128 executions)
 {
     const interned *fields = pending->op.fields;
-    const struct joined_instruction *joined = pending->instruction;
-    struct fusion *fusion = fusion_put(&programs->profile->fusions, fields[OP_PROGRAM],
-                                       fields[OP_HLO_OP], joined->fused_count);
-    if (!fusion)
-        return -1;
-    bool is_new = !fusion->parts.count;
-    for (size_t i = 0; i < joined->fused_count; i++) {
-        const struct instruction_summary *each = &joined->fused[i];
-        struct op_costs costs =
-            op_costs_of(executions, each->flops, each->bytes, UNKNOWN, (struct peaks){0});
-        struct fused_part part = {each->name, each->category, each->op_name, each->source,
-                                  executions, costs.flops,    costs.bytes};
-        if (fusion_add(fusion, &part, is_new))
-            return -1;
-    }
-    return 0;
+    struct fusion *fusion = fusion_put(&profile->fusions, fields[OP_PROGRAM], fields[OP_HLO_OP]);
+    return fusion ? fusion_add_body(fusion, &profile->names, pending->instruction->body, executions)
+                  : -1;
 }
 
 /* An instruction's costs go to its slowest kernel, once per execution; its others get 0. What a
@@ -129,8 +117,8 @@ static int finish_op(struct programs *programs, const struct pending_op *pending
     struct op op = pending->op;
     struct peaks peaks = pending->device->peaks;
     bool is_costed = joined && !pending->is_costed_below && (pending->device->is_gpu || !op.costs);
-    int64_t flops = is_costed ? joined->own.flops : UNKNOWN;
-    int64_t bytes = is_costed ? joined->own.bytes : UNKNOWN;
+    int64_t flops = is_costed ? joined->traits.flops : UNKNOWN;
+    int64_t bytes = is_costed ? joined->traits.bytes : UNKNOWN;
     if (joined && (joined->input_bits == 8 || joined->input_bits == 4))
         peaks.flops_per_s *= 16.0 / joined->input_bits;
     struct op_costs costs = op_costs_of(executions, flops, bytes, bytes, peaks);
@@ -146,7 +134,7 @@ static int finish_op(struct programs *programs, const struct pending_op *pending
     if (!(pending->is_copy && programs->keeps_copy_sizes) &&
         (costs.flops != UNKNOWN || costs.bytes != UNKNOWN))
         op.costs = &costs;
-    if (executions && joined && joined->fused_count && add_fused(programs, pending, executions))
+    if (executions && joined && joined->body && add_fused(programs->profile, pending, executions))
         return -1;
     return op_table_merge(&programs->profile->ops, &op);
 }
@@ -181,19 +169,19 @@ static void describe_op(const struct programs *programs, struct pending_op *pend
     interned *fields = pending->op.fields;
     bool is_gpu = pending->device->is_gpu;
     if ((!fields[OP_CATEGORY] || is_gpu) && !(pending->is_copy && programs->keeps_copy_sizes))
-        fields[OP_CATEGORY] = joined->own.category;
+        fields[OP_CATEGORY] = joined->traits.category;
     if (joined->suits_tensor_core)
         pending->op.tensor_core_eligible = ANSWER_YES;
     if (joined->is_shared) {
         fields[OP_HLO_OP] = NULL;
-        fields[OP_DUPLICATE_OF] = joined->own.name;
+        fields[OP_DUPLICATE_OF] = joined->name;
         return;
     }
-    fields[OP_HLO_OP] = joined->own.name;
-    if (joined->own.op_name && (!fields[OP_OP_NAME] || is_gpu))
-        fields[OP_OP_NAME] = joined->own.op_name;
+    fields[OP_HLO_OP] = joined->name;
+    if (joined->traits.op_name && (!fields[OP_OP_NAME] || is_gpu))
+        fields[OP_OP_NAME] = joined->traits.op_name;
     if (!fields[OP_SOURCE])
-        fields[OP_SOURCE] = joined->own.source;
+        fields[OP_SOURCE] = joined->traits.source;
     if (!fields[OP_DUPLICATE_OF])
         fields[OP_DUPLICATE_OF] = joined->duplicate_of;
 }

@@ -11,18 +11,11 @@ struct device_info {
     bool has_ops;
 };
 
-/* The costs are those of one execution, or UNKNOWN. */
-struct instruction_summary {
-    interned name, category, op_name, source;
-    int64_t flops, bytes;
-};
-
 /* All that an op needs of its instruction, which outlasts the module. */
 struct joined_instruction {
-    struct instruction_summary own;
-    interned duplicate_of;
-    const struct instruction_summary *fused;
-    uint32_t fused_count;
+    interned name, duplicate_of;
+    struct instruction_traits traits;
+    interned body;  /* of a fusion, if it is wanted */
     uint32_t index; /* in the module */
     uint8_t input_bits;
     bool is_shared;  /* XLA runs this one kernel for several identical instructions */

@@ -119,45 +119,46 @@ static int find_instruction(struct join *join, struct clue clue, struct kernel_m
 }
 
 static int summarize(struct join *join, const struct hlo_instruction *instruction,
-                     struct instruction_summary *summary, struct hlo_description *about)
+                     struct instruction_traits *traits, struct hlo_description *about)
 {
     struct dict *names = &join->programs->profile->names;
     struct hlo_cost cost = hlo_cost(join->module, instruction);
     if (hlo_describe(join->module, instruction, about))
         return -1;
-    summary->category = intern(names, about->category);
-    summary->op_name = intern(names, about->op_name);
-    summary->source = intern(names, about->source);
-    summary->name = intern(names, instruction->name);
-    summary->flops = cost.flops;
-    summary->bytes = cost.bytes;
+    *traits =
+        (struct instruction_traits){intern(names, about->category), intern(names, about->op_name),
+                                    intern(names, about->source), cost.flops, cost.bytes};
     return 0;
 }
 
 static int list_fused(struct join *join, const struct hlo_computation *body,
                       struct joined_instruction *joined)
 {
-    struct instruction_summary *parts = arena_alloc(
-        &join->digest->arena, body->instruction_count - body->parameter_count, sizeof *parts);
+    struct instruction_traits traits;
     struct hlo_description about;
-    joined->fused = parts;
-    for (size_t i = 0; parts && i < body->instruction_count; i++) {
-        enum hlo_kind kind = body->instructions[i].opcode->kind;
-        if (kind != HLO_PARAMETER && kind != HLO_TUPLE &&
-            summarize(join, &body->instructions[i], &parts[joined->fused_count++], &about))
+    join->text.size = 0;
+    for (size_t i = 0; i < body->instruction_count; i++) {
+        const struct hlo_instruction *part = &body->instructions[i];
+        if (part->opcode->kind == HLO_PARAMETER || part->opcode->kind == HLO_TUPLE)
+            continue;
+        if (summarize(join, part, &traits, &about))
             return -1;
+        fusion_body_add(&join->text, part->name, &traits);
     }
+    joined->body = intern(&join->programs->profile->names, buffer_view(&join->text));
     return memory_check();
 }
 
-static int look_into(struct join *join, struct kernel_match match,
+static int look_into(struct join *join, struct clue clue, struct kernel_match match,
                      struct joined_instruction *joined)
 {
     const struct hlo_instruction *instruction = match.instruction;
     enum hlo_kind kind = instruction->opcode->kind;
     struct hlo_description about;
-    if (summarize(join, instruction, &joined->own, &about))
+    if (summarize(join, instruction, &joined->traits, &about))
         return -1;
+    joined->name =
+        clue.hlo_op ? clue.hlo_op : intern(&join->programs->profile->names, instruction->name);
     joined->duplicate_of = intern(&join->programs->profile->names, about.deduplicated_name);
     joined->index = (uint32_t)(instruction - join->module->instructions);
     joined->input_bits = (uint8_t)hlo_input_bits(instruction);
@@ -169,7 +170,7 @@ static int look_into(struct join *join, struct kernel_match match,
                                                   : op_name_implied_type(about.op_name)) ||
         tensor_core_suits_type(about.category);
     if ((kind == HLO_CALL || kind == HLO_CONDITIONAL) && !joined->is_call)
-        joined->own.flops = joined->own.bytes = UNKNOWN; /* nobody knows a loop's trips */
+        joined->traits.flops = joined->traits.bytes = UNKNOWN; /* nobody knows a loop's trips */
     return kind == HLO_FUSION && !match.is_shared && join->programs->wants_fused
                ? list_fused(join, instruction->callees[0], joined)
                : 0;
@@ -186,7 +187,7 @@ static int look_up(struct join *join, const struct pending_op *pending, bool is_
     *found = NULL;
     if (!known) {
         if (find_instruction(join, clue, &match) ||
-            (match.instruction && look_into(join, match, &joined)))
+            (match.instruction && look_into(join, clue, match, &joined)))
             return -1;
         if (is_stray && !match.instruction)
             return 0;
@@ -194,7 +195,7 @@ static int look_up(struct join *join, const struct pending_op *pending, bool is_
             return -1;
         *known = joined;
     }
-    *found = known->own.name ? known : NULL;
+    *found = known->name ? known : NULL;
     return 0;
 }
 

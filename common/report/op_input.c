@@ -148,11 +148,11 @@ static int take_fused_part(struct op_input *input, const struct op *op,
 {
     const interned *fields = op->fields;
     struct fusion *fusion =
-        fusion_put(&input->profile.fusions, fields[OP_PROGRAM], fields[OP_HLO_OP], 1);
+        fusion_put(&input->profile.fusions, fields[OP_PROGRAM], fields[OP_HLO_OP]);
     struct fused_part part = {fields[OP_NAME],   fields[OP_CATEGORY], fields[OP_OP_NAME],
                               fields[OP_SOURCE], op->count,           costs->flops,
                               costs->bytes};
-    return fusion ? fusion_add(fusion, &part, false) : -1;
+    return fusion ? fusion_add_part(fusion, &input->profile.names, &part) : -1;
 }
 
 static int take_row(void *context, const struct table *table, const struct cell *cells,
@@ -335,13 +335,15 @@ static void fill_fused(void *context, size_t row, struct cell *cells, struct are
     op_fill(&op, NULL, cells, scratch);
 }
 
-static int write_fused(const struct op_profile *profile, struct cli *cli)
+static int write_fused(struct op_profile *profile, struct cli *cli)
 {
     ARRAY(struct part_place) places = {0};
     int result = 0;
-    DICT_EACH (struct fusion, fusion, &profile->fusions)
+    DICT_EACH (struct fusion, fusion, &profile->fusions) {
+        result = result ? result : fusion_unpack(fusion, &profile->names);
         for (size_t i = 0; i < fusion->parts.count && !result; i++)
             result = ARRAY_ADD(&places, (struct part_place){fusion, &fusion->parts.items[i]});
+    }
     if (!result)
         result = report_write_state(
             cli, &fused_state_table,

@@ -32,9 +32,9 @@ struct intake {
 static void show_progress(void *context, uint64_t visited_bytes)
 {
     struct intake *intake = context;
-    if (clock_ns() < intake->progress_ns)
+    if (clock_ns(CLOCK_MONOTONIC) < intake->progress_ns)
         return;
-    intake->progress_ns = clock_ns() + PROGRESS_EVERY_NS;
+    intake->progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS;
     intake->cli->shows_progress = true;
     fprintf(stderr, "\r%s: %.0f MB read\033[K", intake->cli->program->name,
             (double)visited_bytes / 1e6);
@@ -226,7 +226,7 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .input = input,
         .reading = reading,
         .is_own_input = input == &cli->input && !reading->is_again,
-        .progress_ns = clock_ns() + PROGRESS_AFTER_NS,
+        .progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_AFTER_NS,
         .hosts = DICT(struct str),
     };
     intake.tee = cli->tee_path && intake.is_own_input ? &cli->tee : NULL;

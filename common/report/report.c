@@ -79,8 +79,8 @@ static int run_batches(struct writing *writing, size_t row_count, int (*work)(vo
 {
     writing->next = 0;
     writing->end = row_count;
-    return pipeline_run(&(struct pipeline){start_batch, work, finish}, writing,
-                        writing->cli->threads);
+    return pipeline_run(&(struct pipeline){.start = start_batch, .work = work, .finish = finish},
+                        writing, writing->cli->threads);
 }
 
 static struct cell key_of(const struct writing *writing, size_t row, struct batch *batch)

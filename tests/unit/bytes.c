@@ -181,7 +181,8 @@ static int finish_count(void *context, size_t slot)
 
 TEST(jobs_finish_in_order_up_to_the_first_failure)
 {
-    static const struct pipeline pipeline = {start_count, work_count, finish_count};
+    static const struct pipeline pipeline = {
+        .start = start_count, .work = work_count, .finish = finish_count};
     for (unsigned threads = 1; threads <= 16; threads *= 2) {
         struct counting whole = {.failing = SIZE_MAX}, broken = {.failing = 777};
         assert_int_equal(pipeline_run(&pipeline, &whole, threads), 0);
