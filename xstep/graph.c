@@ -77,15 +77,6 @@ void graph_produce(struct graph *graph, link_key key, node_id node, bool exclusi
         *producer = (struct producer){key, node, exclusive};
 }
 
-bool graph_retract(struct graph *graph, link_key key, node_id node)
-{
-    size_t count = graph->producers.count;
-    bool is_last = count && graph->producers.items[count - 1].key == key &&
-                   graph->producers.items[count - 1].node == node;
-    graph->producers.count -= is_last;
-    return is_last;
-}
-
 static void link_producers(struct graph *graph)
 {
     struct producer *producers = graph->producers.items;

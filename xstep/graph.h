@@ -62,9 +62,6 @@ node_id graph_consume(struct graph *graph, link_key key, bool *is_new);
 /* If it is `exclusive`, it replaces the key's earlier producers. */
 void graph_produce(struct graph *graph, link_key key, node_id node, bool exclusive);
 
-/* Takes the last call of graph_produce() back if it had these arguments, and says so. */
-bool graph_retract(struct graph *graph, link_key key, node_id node);
-
 /* Joins producers to consumers. From then on only labels may change. */
 MUST_CHECK int graph_close(struct graph *graph);
 

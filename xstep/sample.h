@@ -80,6 +80,7 @@ struct sampler {
     struct meaning *meanings; /* for each event metadata */
     uint64_t process;
     bool has_device;
+    bool keeps_all; /* even events that change no step */
 };
 
 extern const struct xtype_name sampler_stat_types[], sampler_event_types[];

@@ -151,17 +151,11 @@ static inline node_id linked_node(struct trace *trace, struct thread *thread,
                                   const struct sample *sample, const struct open_event *parent)
 {
     bool is_executor = sample->role == ROLE_EXECUTOR && sample->value != NO_ID;
-    node_id above = parent->node, source;
-    node_id thunk = thread->piece ? trace->pieces.items[thread->piece - 1].node : 0;
-    if (is_executor)
-        source = executor_node(trace, thread, sample);
-    else if (!sample->consumes)
+    node_id above = parent->node;
+    if (!is_executor && !sample->consumes)
         return above;
-    else if (thunk && above == thread->piece_parent && !sample->role &&
-             graph_retract(&trace->graph, sample->consumes, thunk))
-        return thunk; /* the end of the thunk before it, which has no other consumer */
-    else
-        source = graph_consume(&trace->graph, sample->consumes, NULL);
+    node_id source = is_executor ? executor_node(trace, thread, sample)
+                                 : graph_consume(&trace->graph, sample->consumes, NULL);
 
     /* A pool's thread serves any step, so a task passes nothing on to what names its own. */
     if (!above || above == source ||

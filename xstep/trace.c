@@ -13,6 +13,7 @@ int trace_begin(struct trace *trace, const struct xcapture *capture)
     trace->programs = DICT(struct program);
     trace->chunks = DICT(uint64_t);
     trace->site_numbers = DICT(uint32_t);
+    trace->sampler.keeps_all = trace->keeps_names || trace->keeps_owners;
     trace->threads = threads_new(trace);
     return trace->threads && ARRAY_PUSH(&trace->devices) && ARRAY_PUSH(&trace->sites) ? 0 : -1;
 }

@@ -27,7 +27,7 @@ static void *allocated(void *memory, size_t bytes)
     if (!memory) {
         exhausted = true;
         fail("out of memory");
-    } else if (bytes >= 2 * HUGE_PAGE_BYTES) {
+    } else if (bytes >= HUGE_PAGE_BYTES) {
         /* With small pages, faults cost more than filling a large table does. */
         size_t slack = (uintptr_t)memory % PAGE_BYTES;
         madvise((char *)memory - slack, bytes + slack, MADV_HUGEPAGE);
@@ -45,9 +45,18 @@ void *memory_resize(void *old, size_t count, size_t size)
     return allocated(reallocarray(old, GREATER(count, 1), size), count * size);
 }
 
+/* For a block that will be filled. Only its aligned parts can have huge pages. */
+static void *allocate_whole(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || !bytes || bytes % HUGE_PAGE_BYTES)
+        return memory_resize(NULL, count, size);
+    return allocated(aligned_alloc(HUGE_PAGE_BYTES, bytes), bytes);
+}
+
 void *memory_touched(size_t count, size_t size)
 {
-    void *memory = memory_resize(NULL, count, size);
+    void *memory = allocate_whole(count, size);
     if (memory)
         explicit_bzero(memory, count * size); /* memset() would be turned into calloc() */
     return memory;
@@ -91,7 +100,7 @@ void array_select(void *items, size_t count, size_t item_size, size_t kept,
 
 struct arena_block {
     struct arena_block *previous;
-    size_t size;
+    size_t size; /* with this header */
     alignas(max_align_t) char data[];
 };
 
@@ -103,12 +112,12 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     bytes = (GREATER(bytes, 1) + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (bytes > arena->left_bytes) {
         size_t usual = arena->last ? LESSER(2 * arena->last->size, ARENA_BLOCK_MAX_BYTES) : 1024;
-        struct arena_block *block = memory_resize(NULL, sizeof *block + GREATER(bytes, usual), 1);
+        size_t block_bytes = GREATER(sizeof(struct arena_block) + bytes, usual);
+        struct arena_block *block = allocate_whole(block_bytes, 1);
         if (!block)
             return NULL;
-        block->previous = arena->last;
-        block->size = GREATER(bytes, usual);
-        *arena = (struct arena){block, block->data, block->size};
+        *block = (struct arena_block){arena->last, block_bytes};
+        *arena = (struct arena){block, block->data, block_bytes - sizeof *block};
     }
     void *memory = arena->at;
     arena->at += bytes;
@@ -130,7 +139,7 @@ void arena_clear(struct arena *arena)
     arena->last = kept->previous;
     arena_free(arena);
     kept->previous = NULL;
-    *arena = (struct arena){kept, kept->data, kept->size};
+    *arena = (struct arena){kept, kept->data, kept->size - sizeof *kept};
 }
 
 void arena_free(struct arena *arena)

@@ -2,23 +2,25 @@
 
 #include "common/bytes/pipeline.h"
 
-enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128, MOST_MOVES = 64 };
+enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128, NEAR_SPANS = 64 };
 
 /* A spill keeps the last few back, so that a span that is a little late starts no new run. */
 enum { KEPT_SPANS = 512 };
 
-/* Rounding, and a parent that is added after its children, put a span just a few places off, which
- * is cheapest to mend at once. */
+/* Rounding, and a parent that is added after its children, put a span some places off, which is
+ * cheapest to mend at once. Far moves are rationed, as a sort does many of those better. */
 void span_sorter_place_last(struct span_sorter *sorter)
 {
-    struct span *first = sorter->spans.items, *at = first + sorter->spans.count - 1, span = *at;
-    if (at - first > MOST_MOVES && span_precedes(&span, at - MOST_MOVES - 1)) {
-        sorter->is_unsorted = true;
+    struct span *first = sorter->spans.items, *last = first + sorter->spans.count - 1;
+    struct span span = *last, *at = last;
+    bool is_far = last - first > NEAR_SPANS && span_precedes(&span, last - NEAR_SPANS - 1);
+    sorter->is_unsorted |= is_far && sorter->far_moves > sorter->spans.count;
+    if (is_far && sorter->is_unsorted)
         return;
-    }
     for (; at > first && span_precedes(&span, at - 1); at--)
         *at = at[-1];
     *at = span;
+    sorter->far_moves += is_far ? (size_t)(last - at) : 0;
 }
 
 static size_t run_end(const struct span *spans, size_t start, size_t count)
@@ -34,6 +36,7 @@ static int sort_in_memory(struct span_sorter *sorter)
 {
     size_t count = sorter->spans.count;
     struct span *from = sorter->spans.items;
+    sorter->far_moves = 0;
     if (!sorter->is_unsorted)
         return 0;
     sorter->is_unsorted = false;

@@ -37,6 +37,7 @@ struct span_sorter {
 
     /* private */
     bool has_spilled, has_restarted, is_unsorted;
+    size_t far_moves; /* since the last sort */
     ARRAY(struct span) spans;
     struct spool spool;
     ARRAY(uint64_t) run_ends; /* the spool's ordered runs, as offsets */
