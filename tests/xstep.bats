@@ -510,3 +510,46 @@ EOF
         prints "xstep -q '$STEPS/jax-queued.xplane.pb' --select $step | xkernels --no-header -c count | uniq" <<<1
     done
 }
+
+@test "launches count whichever thread has them, and of two with one id the later" {
+    mkspace c.xplane.pb <<'END'
+plane /host:CPU
+line 1 even
+event train 0 90 step_num=0
+event cuLaunchKernel 1 1 correlation_id=2
+event cuLaunchKernel 3 1 correlation_id=4
+event cuLaunchKernel 5 1 correlation_id=6
+line 2 odd
+event train 100 90 step_num=1
+event cuLaunchKernel 101 1 correlation_id=5
+event cuLaunchKernel 103 1 correlation_id=1
+event cuLaunchKernel 105 1 correlation_id=4
+event cuLaunchKernel 107 1 correlation_id=7
+plane /device:GPU:0
+line 1 Stream
+event k 10 1 correlation_id=2
+event k 20 2 correlation_id=6
+event k 110 4 correlation_id=1
+event k 120 8 correlation_id=4
+event k 130 16 correlation_id=5
+event k 150 32 correlation_id=7
+END
+    prints 'xstep c.xplane.pb -c step,device_compute_ns --no-header' <<<$'0|3\n1|60'
+}
+
+@test "the end of a thunk is in its step, whether it lies within the thunk or after it" {
+    mkspace c.xplane.pb <<'END'
+plane /host:CPU
+line 1 python
+repeat 2 100 train 0 90 step_num={i} _pt=1 _p={i}
+line 2 worker
+event task 10 30 _ct=1 _c=0
+event quick 10 10 hlo_op=quick program_id=1 _p=10
+event 'end: quick' 18 1 _c=10
+event task 110 30 _ct=1 _c=1
+event slow 130 5 hlo_op=slow program_id=1 _p=11
+event 'end: slow' 160 7 _c=11
+END
+    prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'30\n37'
+    prints 'xstep c.xplane.pb --events -c step,name | grep end:' <<<$'0|end: quick\n1|end: slow'
+}

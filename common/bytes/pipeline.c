@@ -12,6 +12,10 @@
  * for a while. */
 enum { NS_BEFORE_THREADS = 250000, LEAST_JOB_NS = 2500, YIELDS_BEFORE_SLEEP = 200 };
 
+/* The first threads of a process cost the most, as all their memory is new. */
+enum { NS_BEFORE_FIRST_THREADS = 1500000 };
+static atomic_int ns_before_threads = NS_BEFORE_FIRST_THREADS;
+
 struct run {
     const struct pipeline *pipeline;
     void *context;
@@ -164,7 +168,7 @@ static int work_alone(const struct pipeline *pipeline, void *context, unsigned t
             return -1;
         if (threads < 2 || done < next_check)
             continue;
-        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns >= NS_BEFORE_THREADS + done * LEAST_JOB_NS)
+        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns >= ns_before_threads + done * LEAST_JOB_NS)
             return 1;
         next_check += 1 + done / 8;
     }
@@ -180,6 +184,7 @@ static int work_together(const struct pipeline *pipeline, void *context, unsigne
         .failed_job = SIZE_MAX,
     };
     pthread_t helpers[PIPELINE_MAX_THREADS];
+    ns_before_threads = NS_BEFORE_THREADS;
     unsigned helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
     do_jobs(&(struct worker){.run = &run});
     while (helper_count)

@@ -23,7 +23,7 @@ from peers import QUESTIONS
 
 HERE = Path(__file__).resolve().parent
 SHAPES = "gpu,tpu,cpu,names,hlo,one-line,lines,deep,hosts,jax,tensorflow"
-HOSTS, FEWEST_RUNS, MOST_RUNS = 256, 3, 15
+HOSTS, FEWEST_RUNS, MOST_RUNS = 256, 5, 15
 SECONDS_PER_CASE, LONG_RUN_S, PEER_LIMIT_S = 0.7, 10, 120
 # The frameworks hold a recording at many times its size: JAX takes over 20 GB for 300 MB.
 LONGEST_RECORDING_MB = {"jax": 100, "tensorflow": 300}
@@ -48,13 +48,25 @@ class Result:
     output: str = ""
 
 
-def measure(run: Callable[[], Result], *earlier: Result) -> Result:
-    runs = list(earlier)
-    while len(runs) < MOST_RUNS and sum(result.seconds for result in runs) < (
-        LONG_RUN_S if len(runs) < FEWEST_RUNS else SECONDS_PER_CASE
-    ):
-        runs.append(run())
-    return Result(statistics.median(r.seconds for r in runs), max(r.mebibytes for r in runs))
+def needs_more(results: list[Result]) -> bool:
+    return len(results) < MOST_RUNS and sum(result.seconds for result in results) < (
+        LONG_RUN_S if len(results) < FEWEST_RUNS else SECONDS_PER_CASE
+    )
+
+
+def measure(*rivals: Callable[[], Result]) -> list[Result]:
+    """The rivals take turns, so that a slow spell of the machine falls on all of them."""
+    results: list[list[Result]] = [[] for _ in rivals]
+    while all(map(needs_more, results)):
+        for run, own in zip(rivals, results, strict=True):
+            own.append(run())
+    for run, own in zip(rivals, results, strict=True):
+        while needs_more(own):
+            own.append(run())
+    return [
+        Result(statistics.median(r.seconds for r in own), max(r.mebibytes for r in own))
+        for own in results
+    ]
 
 
 def print_row(result: Result, shape: str, size_mb: int, what: str) -> None:
@@ -65,7 +77,7 @@ class Bench:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.cases: dict[str, list[tuple[float, str]]] = defaultdict(list)
-        self.results: dict[tuple[str, int, str, int], Result] = {}
+        self.results: dict[tuple[str, int, str], Result] = {}
 
     def run(self, command: str, path: Path, threads: int = 2, keeps_output: bool = False) -> Result:
         """Once. Status 4, nothing to report, is an answer like any other."""
@@ -87,12 +99,9 @@ class Bench:
                 os.link(capture, Path(fresh, capture.name))
             return self.run(f'TMPDIR=$1 {command} "$1"', Path(fresh), keeps_output=keeps_output)
 
-    def report(
-        self, shape: str, size_mb: int, command: str, path: Path, threads: int = 2
-    ) -> Result:
-        result = measure(partial(self.run, command, path, threads))
-        self.results[shape, size_mb, command, threads] = result
-        print_row(result, shape, size_mb, command.replace("$J", str(threads)))
+    def report(self, shape: str, size_mb: int, command: str, path: Path) -> Result:
+        (result,) = measure(partial(self.run, command, path))
+        print_row(result, shape, size_mb, command.replace("$J", "2"))
         return result
 
     def time_ours(self, shape: str, size_mb: int, path: Path) -> None:
@@ -106,14 +115,17 @@ class Bench:
             )
         for program in PROGRAMS:
             command, case = f'{program} -j$J "$1"', f"{program}, {shape}, {size_mb} MB"
-            one, two = (self.report(shape, size_mb, command, path, threads) for threads in (1, 2))
+            one, two = measure(*(partial(self.run, command, path, threads) for threads in (1, 2)))
+            print_row(one, shape, size_mb, command.replace("$J", "1"))
+            print_row(two, shape, size_mb, command.replace("$J", "2"))
+            self.results[shape, size_mb, command] = two
             self.report(shape, size_mb, f"{piped} | {program} -j$J", path)
             self.report(shape, size_mb, f'{program} -j$J "$1" # zstd', packed)
             if size_mb >= 1000:
                 self.cases["times faster on 2 threads, at least 1.7"].append(
                     (one.seconds / two.seconds, case)
                 )
-            if tenth := self.results.get((shape, size_mb // 10, command, 2)):
+            if tenth := self.results.get((shape, size_mb // 10, command)):
                 self.cases["times the time for 10 times the input, at most 12"].append(
                     (two.seconds / tenth.seconds, case)
                 )
@@ -138,8 +150,10 @@ class Bench:
             if problem:
                 print(f"\t\t{shape}\t{size_mb}\t{theirs}: {problem}")
                 continue
-            ours = self.report(shape, size_mb, question.ours, path)
-            other = measure(partial(self.run_peer, theirs, path), first)
+            ours, other = measure(
+                partial(self.run, question.ours, path), partial(self.run_peer, theirs, path)
+            )
+            print_row(ours, shape, size_mb, question.ours)
             faster, smaller = other.seconds / ours.seconds, other.mebibytes / ours.mebibytes
             ratios = f"{faster:.1f} times the time, {smaller:.1f} times the memory"
             print_row(other, shape, size_mb, f"{peer} {question.theirs}: {ratios}")

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/bytes/clock.h"
 #include "common/bytes/escape.h"
 #include "common/bytes/pipeline.h"
 #include "common/bytes/sample_sort.h"
@@ -155,7 +156,7 @@ TEST(spans_sort_in_memory_and_on_disk)
 }
 
 struct counting {
-    size_t jobs[PIPELINE_MAX_SLOTS], next, finished, failing, last_slot;
+    size_t jobs[PIPELINE_MAX_SLOTS], next, worked, finished, failing, last_slot;
 };
 
 static int start_count(void *context, size_t slot)
@@ -169,8 +170,17 @@ static int start_count(void *context, size_t slot)
 static int work_count(void *context, size_t slot)
 {
     const struct counting *counting = context;
-    usleep(1); /* quicker jobs would get no threads */
+    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < start_ns + 10000)
+        continue; /* quicker jobs would get no threads */
     return counting->jobs[slot] >= counting->failing ? fail("job %zu", counting->jobs[slot]) : 0;
+}
+
+static int work_in_order(void *context, size_t slot)
+{
+    struct counting *counting = context;
+    return counting->jobs[slot] == counting->worked++ ? work_count(context, slot)
+                                                      : fail("out of order");
 }
 
 static int finish_count(void *context, size_t slot)
@@ -181,9 +191,10 @@ static int finish_count(void *context, size_t slot)
 
 TEST(jobs_finish_in_order_up_to_the_first_failure)
 {
-    static const struct pipeline pipeline = {
-        .start = start_count, .work = work_count, .finish = finish_count};
-    for (unsigned threads = 1; threads <= 16; threads *= 2) {
+    for (unsigned i = 0; i < 10; i++) {
+        unsigned threads = 1U << i / 2;
+        const struct pipeline pipeline = {start_count, i % 2 ? work_in_order : work_count,
+                                          finish_count, i % 2};
         struct counting whole = {.failing = SIZE_MAX}, broken = {.failing = 777};
         assert_int_equal(pipeline_run(&pipeline, &whole, threads), 0);
         assert_int_equal(whole.finished, 5000);
