@@ -175,7 +175,7 @@ static void assert_visit(const struct spool *file, unsigned threads, struct str 
     snprintf(stream_path, sizeof stream_path, "/dev/fd/%d", stream->fd);
     struct input_options options = {.outlet = {&visitor, &seen, NULL},
                                     {&stream_writer, &(struct stream_output){.sink = &sink}, NULL},
-                                    threads};
+                                    .threads = threads};
     if (sink_open(&sink, stream_path) || stream_write_header(&sink) || input_add(&input, path) ||
         input_read(&input, &options) || stream_write_end(&sink) || sink_commit(&sink))
         assert_string_equal(failure()->message, "");
