@@ -99,7 +99,7 @@ END
     cp "$FIXTURES"/example/*.xplane.pb* .
     zstd -q --rm 12.xplane.pb
     cat 20.xplane.pb 21.xplane.pb >20-21.xplane.pb
-    xspace-cat -q 22.xplane.pb -o 22.stream.pb
+    xspace-cat -q --host name3 22.xplane.pb 23.xplane.pb -o 22.stream.pb
     for command in 'xkernels -c +p50_ns,host' 'xkernels --by host' 'xkernels -O pb' 'xkernels --on copies' \
         'xkernels --on host' xopprof 'xopprof -O pb' xstep 'xstep --gaps' 'xstep --by device' 'xstep -O pb'; do
         $command -j1 ./*.pb* ./*.pb* >one 2>&1

@@ -477,3 +477,18 @@ EOF
     exits 2 'xhlo --text -O pb' 'write no table'
     exits 2 'xhlo --module ""' 'need a value'
 }
+
+@test "a saved time that is out of range is refused, even by a view that shows none" {
+    PYTHONPATH=$TESTS python3 - >bad.pb <<'END'
+import sys
+from mkspace import nested, number, varint
+records = [
+    nested(1, nested(1, b"xspace-records") + number(2, 1)),
+    nested(9, nested(1, b"module_state") + nested(2, b"count")),
+    nested(10, nested(1, number(1, 1))),  # -1, in zigzag
+    nested(11, b""),
+]
+sys.stdout.buffer.write(b"".join(varint(len(record)) + record for record in records))
+END
+    exits 1 'xhlo -c name bad.pb' 'column count is out of range'
+}

@@ -246,3 +246,9 @@ EOF
     prints 'xkernels c.xplane.pb --by name,device --topk 1 -c device --no-header' <<</device:GPU:0
     prints 'xkernels c.xplane.pb --by name,device --topk 1 -c device,op_name --no-header' <<<'/device:GPU:0|z'
 }
+
+@test "a count that saved rows leave unknown stays so when a capture adds to the row" {
+    mkspace c.xplane.pb <<<$'plane /host:CPU\nline 1 main\nrepeat 3 100 op:Add 10 50'
+    xkernels c.xplane.pb -c self_ns,name,op_name,category >saved.tsv
+    prints 'xkernels saved.tsv c.xplane.pb -c self_ns,count,total_ns --no-header' <<<'300||'
+}

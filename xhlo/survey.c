@@ -115,13 +115,6 @@ static int take_program(void *context, const struct xcapture *capture,
                : 0;
 }
 
-/* Each view reports a damaged module in its own way. */
-static void ignore_remark(void *context, const char *text)
-{
-    (void)context;
-    (void)text;
-}
-
 static int read_with_times(struct survey *survey, struct cli *cli, const struct row_reader *rows)
 {
     struct op_profile profile = {.ops = op_table(0)};
@@ -129,7 +122,7 @@ static int read_with_times(struct survey *survey, struct cli *cli, const struct 
     collector_init(&collector, &profile,
                    &(struct collector_options){.choice = OPS_EVERYTHING,
                                                .context = survey,
-                                               .remark = ignore_remark,
+
                                                .module = take_module,
                                                .program = take_program});
     int result =

@@ -128,8 +128,8 @@ static int print_shared_attributes(struct printer *printer,
     return 0;
 }
 
-/* The attributes that an asynchronous start takes from the instruction that it wraps. */
-/* hlo_unpack() would clear the scratch, which still holds the wrapper's attributes. */
+/* The attributes that an asynchronous start takes from the instruction that it wraps.
+ * hlo_unpack() would clear the scratch, which still holds the start's own. */
 static int print_wrapped(struct printer *printer, const struct hlo_instruction *wrapped)
 {
     const Hlo__Instruction *proto =

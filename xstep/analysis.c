@@ -132,7 +132,8 @@ static int end_capture(void *context, const struct xcapture *capture)
                   (trace->is_spoiled ? put_off(analysis) : use_steps(analysis, &steps));
     ARRAY_FREE(&steps.all);
     /* These two bear on the whole reading, which is not a branch's to change. */
-    broken |= analysis->is_branch && (trace->is_spoiled || analysis->saw_filtered);
+    if (analysis->is_branch && (trace->is_spoiled || analysis->saw_filtered))
+        broken = fail("this capture has to be read in its turn");
     trace_clear(trace);
     return broken ? -1 : 0;
 }

@@ -2,6 +2,11 @@
 
 enum { EVENT_ROW_BYTES = EVENT_COLUMN_COUNT * sizeof(union value), BLOCK_ROWS = 512 };
 
+_Static_assert((int)STEP_COLUMN_COUNT >=
+                   GREATER(GREATER((int)DEVICE_COLUMN_COUNT, (int)GAP_COLUMN_COUNT),
+                           (int)EVENT_COLUMN_COUNT),
+               "a step's row is the widest");
+
 bool step_is_selected(const step_ranges *ranges, int64_t number)
 {
     ARRAY_EACH (range, ranges)

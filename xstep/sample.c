@@ -384,23 +384,23 @@ HOT void sample_tpu(const struct sampler *sampler, const struct xevent *event, b
     }
 }
 
-/* XLA:CPU marks the end of a thunk with a linked event. Where that lies within the thunk, nesting
- * says the same, so the link is taken out. Returns whether the event then adds nothing at all. */
+/* XLA:CPU marks the end of a thunk with its link's only consumer. Where that lies within the thunk,
+ * nesting says the same, so the link is taken out. Returns whether the event then adds nothing. */
 HOT bool unlink_thunk_end(struct sample *thunk, struct sample *end)
 {
     if (end->consumes != thunk->produces || end->role || end->is_async || thunk->is_async ||
-        !window_contains(thunk->time, end->time))
+        thunk->group != NO_ID || !window_contains(thunk->time, end->time))
         return false;
     thunk->produces = end->consumes = 0;
-    return !end->produces && !end->has_correlation && end->group == NO_ID &&
-           end->activity == ACTIVITY_HOST && thunk->activity;
+    return !end->has_correlation && end->group == NO_ID && end->activity == ACTIVITY_HOST &&
+           thunk->activity;
 }
 
 HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum event_kind kind)
 {
     struct facts facts = {0};
     const uint8_t *field = chunk->unread.at;
-    size_t thunk_offset = SIZE_MAX; /* of the last, in the output */
+    size_t thunk_offset = SIZE_MAX; /* in the output, if the last to start anything was a thunk */
     for (struct xevent event; xchunk_peek(chunk, &event); field = chunk->unread.at) {
         struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
         struct meaning meaning = sampler->meanings[event.position];
@@ -428,8 +428,8 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum even
             sample_gpu(&event, sample, &facts);
         else
             sample_tpu(sampler, &event, kind == TPU_OP, sample, &facts);
-        if (kind == ON_HOST && sample->role == ROLE_PROGRAM_OP)
-            thunk_offset = chunk->output.size;
+        if (kind == ON_HOST && sample->produces)
+            thunk_offset = sample->role == ROLE_PROGRAM_OP ? chunk->output.size : SIZE_MAX;
         else if (sample->consumes && thunk_offset != SIZE_MAX &&
                  unlink_thunk_end((struct sample *)(chunk->output.data + thunk_offset), sample) &&
                  !sampler->keeps_all)

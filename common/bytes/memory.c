@@ -9,8 +9,7 @@ enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20, ARENA_BLOCK_MAX_BYTES = 8 <
 
 static atomic_bool exhausted;
 
-/* Left alone, glibc raises both limits with each block that is freed, and then hoards large ones.
- */
+/* Left alone, glibc raises both limits as blocks are freed, and then hoards large ones. */
 void memory_tune(void)
 {
     mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);

@@ -15,7 +15,8 @@ void *memory_zeroed(size_t count, size_t size);
 void *memory_touched(size_t count, size_t size);
 void *memory_resize(void *old, size_t count, size_t size);
 
-/* For main. Lets the memory of one small capture serve the next, without new page faults. */
+/* Once, at the start. Lets the memory of one small capture serve the next, without new page faults.
+ */
 void memory_tune(void);
 
 /* -1 if any allocation has ever failed. */

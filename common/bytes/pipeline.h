@@ -1,8 +1,9 @@
 /* Parallel work with a serial order, which is how results stay the same for any thread count.
  *
  * Each job is started, worked on and finished. Starts happen one at a time, work happens on any
- * thread, and finishes happen one at a time in the order of the starts. A job's data lives in a
- * slot that the caller owns and that is used again once the job has finished. */
+ * thread (side by side, unless it is ordered too), and finishes happen one at a time in the order
+ * of the starts. A job's data lives in a slot that the caller owns and that is used again once the
+ * job has finished. */
 #pragma once
 
 #include "common/bytes/failure.h"

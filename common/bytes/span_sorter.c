@@ -85,10 +85,11 @@ static int restart(struct span_sorter *sorter)
 /* Sorts those in memory, which a restart may replace. */
 static int check_order(struct span_sorter *sorter)
 {
-    return sort_in_memory(sorter) || (goes_early(sorter) && !is_in_order(sorter) &&
-                                      (restart(sorter) || sort_in_memory(sorter)))
-               ? -1
-               : 0;
+    if (sort_in_memory(sorter))
+        return -1;
+    if (!goes_early(sorter) || is_in_order(sorter))
+        return 0;
+    return restart(sorter) ? -1 : sort_in_memory(sorter);
 }
 
 static int spill_first(struct span_sorter *sorter, size_t count)
@@ -97,7 +98,8 @@ static int spill_first(struct span_sorter *sorter, size_t count)
     if (goes_early(sorter) && sorter->early(sorter->context, spans, count))
         return -1;
     if (!goes_early(sorter) || !sorter->can_add_again) {
-        sorter->run_ends.count -= sorter->run_ends.count && is_in_order(sorter);
+        if (sorter->run_ends.count && is_in_order(sorter))
+            sorter->run_ends.count--; /* the last run goes on */
         if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}) ||
             ARRAY_ADD(&sorter->run_ends, sorter->spool.size))
             return -1;
@@ -252,7 +254,9 @@ static int drain(struct span_sorter *sorter, span_preparer *prepare, span_consum
     if (sorter->has_spilled && !goes_early(sorter))
         return spill_first(sorter, sorter->spans.count)
                    ? -1
-                   : merge_runs(sorter, &(struct merge){.prepare = prepare, consume, context});
+                   : merge_runs(sorter, &(struct merge){.prepare = prepare,
+                                                        .consume = consume,
+                                                        .context = context});
     if (prepare && prepare(context, sorter->spans.items, sorter->spans.count))
         return -1;
     return consume(context, sorter->spans.items, sorter->spans.count);

@@ -73,6 +73,8 @@ static int read_source(struct dispatch *dispatch, struct source *source)
     enum content content;
     if (source_peek(source, SNIFF_BYTES, &head) || sniff(head, dispatch->file->path, &content))
         return -1;
+    if (options->takes_only_plain_captures && (content != CONTENT_XSPACE || !source->is_plain_file))
+        return fail("this is not an uncompressed capture");
     if (content == CONTENT_STREAM)
         return stream_read(dispatch, source);
     if (content == CONTENT_TEXT)

@@ -26,6 +26,7 @@ struct input_options {
     const struct xbranching *branching; /* of the first outlet, which has no filter; may be NULL */
     unsigned threads;
     bool will_read_again;
+    bool takes_only_plain_captures; /* whose size is their file's; then `text` is not needed */
 
     /* For what is not part of a visit. All but `text` may be NULL. */
     void *context;

@@ -1,6 +1,6 @@
 /* A small file is over before threads could share it, so each thread takes files of its own, into
- * a branch of the visitor. That is only a guess: a file that turns out to be anything but one sound
- * capture is read again in its turn, which is also where failures are reported. */
+ * a branch of the visitor. That is only a guess: a file that turns out to be anything but one
+ * sound, uncompressed capture is read again in its turn, which is also where failures are told. */
 #include <sys/stat.h>
 
 #include "common/capture/dispatch.h"
@@ -33,19 +33,6 @@ static int keep_notice(void *context, const struct xnotice *notice)
     return ARRAY_ADD(&lane->notices, kept);
 }
 
-static int decline_rows(void *context, const Record *record)
-{
-    (void)context;
-    return record->body_case == RECORD_CASE(END) ? 0 : -1;
-}
-
-static int decline_text(void *context, struct source *source)
-{
-    (void)context;
-    (void)source;
-    return -1;
-}
-
 static int open_lane(struct lane *lane, const struct dispatch *main)
 {
     const struct input_options *options = main->options;
@@ -54,10 +41,10 @@ static int open_lane(struct lane *lane, const struct dispatch *main)
                    NULL},
         .branching = options->branching,
         .threads = 1,
+        .takes_only_plain_captures = true,
         .context = lane,
         .notice = keep_notice,
-        .report_record = decline_rows,
-        .text = decline_text,
+
     };
     lane->input.modules = main->input->modules;
     lane->dispatch =
@@ -78,7 +65,8 @@ static void close_lane(struct lane *lane)
         lane->options.branching->prune(lane->options.outlet.context);
     dispatch_free(lane->dispatch);
     forget_file(lane);
-    lane->options.outlet.context = lane->dispatch = NULL;
+    lane->options.outlet.context = NULL;
+    lane->dispatch = NULL;
 }
 
 static int start_file(void *context, size_t slot)

@@ -293,8 +293,8 @@ void collector_init(struct collector *collector, struct op_profile *profile,
     *collector = (struct collector){
         .options = *options,
         .profile = profile,
-        .programs = {profile, options->wants_fused, options->choice == OPS_COPIES, options->remark,
-                     options->context},
+        .programs = {profile, options->wants_fused, options->choice == OPS_COPIES,
+                     options->needs_sound_modules, options->remark, options->context},
         .more_sites = DICT(struct site *),
         .launches = DICT(struct known_launch),
 

@@ -19,10 +19,10 @@ struct collector_options {
     bool wants_percentiles, wants_runs, wants_idle, wants_fused;
     bool skips_nesting; /* self times will not be looked at */
     bool skips_origins; /* nor will costs, or the op, instruction and program behind a kernel */
+    bool needs_sound_modules; /* one that cannot be decoded fails the visit */
 
-    /* All optional. Without `remark`, a module that cannot be decoded fails the visit. `program`
-     * is called at a capture's end for each program that has ops or a module there, with its
-     * `pending` ops joined; `module` is called before that. */
+    /* All optional. `program` is called at a capture's end for each program that has ops or a
+     * module there, with its `pending` ops joined; `module` is called before that. */
     void *context;
     void (*remark)(void *context, const char *text);
     int (*module)(void *context, const struct xcapture *capture, const struct xmodule *module);

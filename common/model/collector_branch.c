@@ -6,17 +6,29 @@ struct branch {
     struct op_profile profile;  /* each name's value is its twin in the main profile */
 };
 
-static void *make_branch(void *context)
+/* Hosts mostly share their names, so a branch keeps them from file to file, up to this many. */
+enum { MOST_KEPT_NAMES = 1 << 16 };
+
+static void begin_branch(struct branch *branch, struct collector_options options)
 {
-    struct collector_options options = ((const struct collector *)context)->options;
-    struct branch *branch = memory_zeroed(1, sizeof *branch);
-    if (!branch)
-        return NULL;
     options.threads = 1;
-    options.remark = NULL;
+    options.needs_sound_modules = true; /* a remark would come out of turn */
     branch->profile =
         (struct op_profile){.names = DICT(interned), .ops = op_table(OP_BIT(OP_FIELD_COUNT) - 1)};
     collector_init(&branch->collector, &branch->profile, &options);
+}
+
+static void end_branch(struct branch *branch)
+{
+    collector_free(&branch->collector);
+    op_profile_free(&branch->profile);
+}
+
+static void *make_branch(void *context)
+{
+    struct branch *branch = memory_zeroed(1, sizeof *branch);
+    if (branch)
+        begin_branch(branch, ((const struct collector *)context)->options);
     return branch;
 }
 
@@ -94,14 +106,16 @@ static int graft(void *context, void *branch_context, struct str host)
     op_table_free(&own->ops);
     fusions_free(&own->fusions);
     own->totals = (struct op_totals){0};
+    if (own->names.values.count > MOST_KEPT_NAMES) {
+        end_branch(branch);
+        begin_branch(branch, collector->options);
+    }
     return result;
 }
 
-static void prune(void *context)
+static void prune(void *branch)
 {
-    struct branch *branch = context;
-    collector_free(&branch->collector);
-    op_profile_free(&branch->profile);
+    end_branch(branch);
     free(branch);
 }
 

@@ -57,7 +57,7 @@ struct program {
 /* Zero it, set what comes before `all`, and call programs_init(). */
 struct programs {
     struct op_profile *profile;
-    bool wants_fused, keeps_copy_sizes;
+    bool wants_fused, keeps_copy_sizes, needs_sound_modules;
     void (*remark)(void *context, const char *text); /* about a module that cannot be decoded */
     void *context;
 

@@ -301,11 +301,12 @@ int programs_join(struct programs *programs, const struct xmodule *module)
     join.proto = extent_view(proto);
     join.digest = digest_of(programs, join.proto);
     int result = join.digest ? join_ops(&join, program) : -1;
-    if (result && programs->remark && !memory_check()) {
+    if (result && !programs->needs_sound_modules && !memory_check()) {
         /* The times are sound without it. */
         fail_in("no op is joined to module %.*s", STR_ARG(module->name));
         program->has_proto = false;
-        programs->remark(programs->context, failure()->message);
+        if (programs->remark)
+            programs->remark(programs->context, failure()->message);
         result = 0;
     }
     hlo_free(join.module);

@@ -223,8 +223,8 @@ static void add_to_op(struct site *site, int128 count, int128 total_ps, int128 s
                       int64_t min_ps, int64_t max_ps)
 {
     struct op *op = site->op;
-    op->count += count;
-    op->total_ps += total_ps;
+    op->count += op->count == UNKNOWN ? 0 : count; /* as a saved row may have left them */
+    op->total_ps += op->total_ps == UNKNOWN ? 0 : total_ps;
     op->self_ps += self_ps;
     op->min_ps = LESSER(op->min_ps, min_ps);
     op->max_ps = op->max_ps == UNKNOWN || max_ps == UNKNOWN ? UNKNOWN : GREATER(op->max_ps, max_ps);

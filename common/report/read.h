@@ -23,7 +23,7 @@ struct reading {
     bool forwards_rows;                 /* instead, rows in records go on to the report's stream */
     bool will_read_again;               /* keeps what a pipe gives, for a second cli_read() */
     bool is_again;                      /* this is that second reading */
-    const struct xbranching *branching; /* may be NULL */
+    const struct xbranching *branching; /* may be NULL; not with `notice` */
 
     /* Optional, with the outlet's context. A capture's notices follow its capture_begin. */
     int (*notice)(void *context, const struct xnotice *notice);

@@ -150,9 +150,11 @@ class Bench:
             if problem:
                 print(f"\t\t{shape}\t{size_mb}\t{theirs}: {problem}")
                 continue
-            ours, other = measure(
-                partial(self.run, question.ours, path), partial(self.run_peer, theirs, path)
-            )
+            run_ours = partial(self.run, question.ours, path)
+            if first.seconds < LONG_RUN_S:
+                ours, other = measure(run_ours, partial(self.run_peer, theirs, path))
+            else:
+                (ours,), other = measure(run_ours), first
             print_row(ours, shape, size_mb, question.ours)
             faster, smaller = other.seconds / ours.seconds, other.mebibytes / ours.mebibytes
             ratios = f"{faster:.1f} times the time, {smaller:.1f} times the memory"
