@@ -250,5 +250,5 @@ EOF
 @test "a count that saved rows leave unknown stays so when a capture adds to the row" {
     mkspace c.xplane.pb <<<$'plane /host:CPU\nline 1 main\nrepeat 3 100 op:Add 10 50'
     xkernels c.xplane.pb -c self_ns,name,op_name,category >saved.tsv
-    prints 'xkernels saved.tsv c.xplane.pb -c self_ns,count,total_ns --no-header' <<<'300||'
+    prints 'xkernels --by name saved.tsv c.xplane.pb -c self_ns,count,total_ns --no-header' <<<'300||'
 }
