@@ -39,6 +39,11 @@ struct worker {
     size_t oldest, count;
 };
 
+static size_t ring_size(const struct run *run)
+{
+    return PIPELINE_SLOTS_PER_THREAD / (run->pipeline->has_large_jobs ? 2 : 1);
+}
+
 static void announce(struct run *run)
 {
     run->changes++;
@@ -86,7 +91,7 @@ static void work_in_turn(struct worker *worker, size_t place)
 static void begin_job(struct worker *worker)
 {
     struct run *run = worker->run;
-    size_t place = (worker->oldest + worker->count) % PIPELINE_SLOTS_PER_THREAD;
+    size_t place = (worker->oldest + worker->count) % ring_size(run);
     worker->jobs[place] = run->started;
     run->starting = true;
     bool has_job = call(worker, run->pipeline->start, place) > 0;
@@ -105,7 +110,7 @@ static void finish_job(struct worker *worker)
 {
     if (worker->run->pipeline->finish)
         call(worker, worker->run->pipeline->finish, worker->oldest);
-    worker->oldest = --worker->count ? (worker->oldest + 1) % PIPELINE_SLOTS_PER_THREAD : 0;
+    worker->oldest = --worker->count ? (worker->oldest + 1) % ring_size(worker->run) : 0;
     worker->run->finished++;
     announce(worker->run);
 }
@@ -118,7 +123,7 @@ static void do_jobs(struct worker *worker)
         bool holds_job = worker->count && worker->jobs[worker->oldest] < run->failed_job;
         if (holds_job && worker->jobs[worker->oldest] == run->finished)
             finish_job(worker);
-        else if (!run->exhausted && !run->starting && worker->count < PIPELINE_SLOTS_PER_THREAD)
+        else if (!run->exhausted && !run->starting && worker->count < ring_size(run))
             begin_job(worker);
         else if (holds_job || !run->exhausted)
             await_change(run);

@@ -232,7 +232,8 @@ static int open_runs(struct span_sorter *sorter, struct merge *merge, struct run
 
 static int merge_runs(struct span_sorter *sorter, struct merge *merge)
 {
-    static const struct pipeline pipeline = {merge_batch, prepare_batch, consume_batch, true};
+    static const struct pipeline pipeline = {
+        .start = merge_batch, .work = prepare_batch, .finish = consume_batch, .orders_work = true};
     struct run *runs = memory_zeroed(sorter->run_ends.count, sizeof *runs);
     merge->fd = sorter->spool.fd;
     merge->run_count = sorter->run_ends.count;

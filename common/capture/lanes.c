@@ -121,7 +121,7 @@ static int finish_file(void *context, size_t slot)
 int lanes_read(struct dispatch *dispatch)
 {
     static const struct pipeline pipeline = {
-        .start = start_file, .work = try_file, .finish = finish_file};
+        .start = start_file, .work = try_file, .finish = finish_file, .has_large_jobs = true};
     unsigned threads = dispatch->options->threads;
     struct lanes lanes = {dispatch, 0,
                           memory_zeroed(pipeline_slot_count(threads), sizeof *lanes.all)};
