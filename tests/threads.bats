@@ -75,7 +75,7 @@ END
     prints 'TMPDIR=missing xkernels c.xplane.pb -c self_ns --no-header' <<<7000000
 }
 
-# host NAME NUMBER [LINE...]: a small capture with a program, copies, and a step that has no work.
+# host NAME NUMBER [LINE...]: a small capture with kernels, copies, and a step that has no work.
 host() {
     {
         printf '%s\n' "host $1" "${@:3}"

@@ -122,7 +122,6 @@ static int read_with_times(struct survey *survey, struct cli *cli, const struct 
     collector_init(&collector, &profile,
                    &(struct collector_options){.choice = OPS_EVERYTHING,
                                                .context = survey,
-
                                                .module = take_module,
                                                .program = take_program});
     int result =

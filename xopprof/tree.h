@@ -56,7 +56,7 @@ struct tree {
     /* private */
     struct tree_options options;
     struct dict *names;
-    const struct dict *fusions;
+    struct dict *fusions;
     struct dict index;
     ARRAY(struct node *) siblings;
     struct buffer text;

@@ -121,7 +121,7 @@ enum activity activity_on_gpu(struct str name, struct str copy_details)
 
 bool is_hlo_collective(struct str name)
 {
-    /* This runs for every kernel, and a list would be several times slower. */
+    /* This runs for every kernel, so the words are constants that the compiler can compare. */
     return is_first_word(name, "all-reduce") || is_first_word(name, "all-gather") ||
            is_first_word(name, "all-to-all") || is_first_word(name, "reduce-scatter") ||
            is_first_word(name, "ragged-all-to-all") || is_first_word(name, "collective") ||

@@ -1,5 +1,4 @@
 /* xstep: where each step's time went. */
-
 #include <math.h>
 
 #include "common/report/compare.h"

@@ -455,9 +455,11 @@ static struct xvalue stat_of(const struct xevent *event, unsigned type)
 static void print_program(const struct xevent *event, struct buffer *out)
 {
     struct xvalue id = stat_of(event, XSTAT_PROGRAM_ID);
-    buffer_add(out, stat_of(event, XSTAT_HLO_MODULE).text);
+    struct str module = stat_of(event, XSTAT_HLO_MODULE).text;
     if (xvalue_is_integer(id))
-        buffer_printf(out, "(%llu)", (unsigned long long)id.bits);
+        program_name_print(out, module, id.bits);
+    else
+        buffer_add(out, module);
 }
 
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)

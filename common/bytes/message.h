@@ -10,6 +10,7 @@
 void *message_unpack(const ProtobufCMessageDescriptor *type, struct str bytes, struct arena *arena);
 
 void message_pack(struct buffer *out, const ProtobufCMessage *message);
+void message_pack_delimited(struct buffer *out, const ProtobufCMessage *message); /* length first */
 
 static inline struct str str_of_bytes(ProtobufCBinaryData bytes)
 {

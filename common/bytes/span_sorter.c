@@ -235,11 +235,12 @@ static int merge_runs(struct span_sorter *sorter, struct merge *merge)
     static const struct pipeline pipeline = {
         .start = merge_batch, .work = prepare_batch, .finish = consume_batch, .orders_work = true};
     struct run *runs = memory_zeroed(sorter->run_ends.count, sizeof *runs);
+    unsigned stage_count = merge->prepare ? STAGE_COUNT : STAGE_COUNT - 1;
     merge->fd = sorter->spool.fd;
     merge->run_count = sorter->run_ends.count;
     merge->heap = memory_zeroed(merge->run_count, sizeof *merge->heap);
     bool broken = !runs || !merge->heap || open_runs(sorter, merge, runs) ||
-                  pipeline_run(&pipeline, merge, LESSER(sorter->threads, STAGE_COUNT));
+                  pipeline_run(&pipeline, merge, LESSER(sorter->threads, stage_count));
     for (size_t i = 0; i < COUNT_OF(merge->batches); i++)
         buffer_free(&merge->batches[i]);
     free(merge->heap);

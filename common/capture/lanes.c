@@ -44,7 +44,6 @@ static int open_lane(struct lane *lane, const struct dispatch *main)
         .takes_only_plain_captures = true,
         .context = lane,
         .notice = keep_notice,
-
     };
     lane->input.modules = main->input->modules;
     lane->dispatch =

@@ -2,11 +2,7 @@
 
 void record_pack(struct buffer *out, const Record *record)
 {
-    size_t size = protobuf_c_message_get_packed_size(&record->base);
-    wire_put_varint(out, size);
-    char *at = buffer_reserve(out, size);
-    if (at)
-        out->size += protobuf_c_message_pack(&record->base, (uint8_t *)at);
+    message_pack_delimited(out, &record->base);
 }
 
 static int write_record(struct sink *sink, const Record *record)

@@ -151,9 +151,8 @@ static int begin_plane(void *context, const struct xplane *plane)
     collector->reused.nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
     collector->times_ops = collector->reused.nests || collector->options.wants_idle;
     /* A GPU's streams share a timeline, which would always have to be replayed. */
-    collector->can_replay =
-        plane->is_in_file && plane->kind != XPLANE_GPU && !collector->capture->in_pieces;
-    timeline_allow_replay(&collector->reused, collector->can_replay);
+    timeline_allow_replay(&collector->reused, plane->is_in_file && plane->kind != XPLANE_GPU &&
+                                                  !collector->capture->in_pieces);
     collector->is_host_op = memory_zeroed(plane->events.count, sizeof *collector->is_host_op);
     collector->last_sites = memory_zeroed(plane->events.count, sizeof *collector->last_sites);
     if (!collector->is_host_op || !collector->last_sites)
@@ -191,7 +190,7 @@ static int end_plane(void *context, const struct xplane *plane)
     struct collector *collector = context;
     struct peaks peaks = collector->device->peaks;
     bool has_ops = false;
-    if (collector->can_replay && close_timelines(collector))
+    if (timeline_can_replay(collector->timeline) && close_timelines(collector))
         return -1;
     for (struct site *site = collector->sites; site; site = site->previous) {
         const struct site_costs *costs = site->costs;

@@ -88,8 +88,7 @@ struct collector {
     struct dict launches; /* of struct known_launch */
     struct dict step_groups;
     int128 aggregated_ps;
-    struct window last_marker; /* of the current line */
-    bool can_replay;
+    struct window last_marker;            /* of the current line */
     ARRAY(struct past_chunk) past_chunks; /* of the current timeline, if it can be replayed */
 };
 

@@ -305,7 +305,7 @@ int samples_add(struct collector *collector, struct xchunk *chunk)
 {
     struct past_chunk past = {chunk->line,
                               {NULL, chunk->bytes.fd, chunk->bytes.offset, chunk->bytes.size}};
-    if (collector->can_replay && ARRAY_ADD(&collector->past_chunks, past))
+    if (timeline_can_replay(collector->timeline) && ARRAY_ADD(&collector->past_chunks, past))
         return -1;
     size_t offset = 0;
     for (const struct sample *sample; (sample = next_sample(chunk, &offset));) {
@@ -314,7 +314,7 @@ int samples_add(struct collector *collector, struct xchunk *chunk)
         else if (add_sample(collector, chunk, sample))
             return -1;
     }
-    return span_sorter_catch_up(&collector->timeline->sorter);
+    return timeline_catch_up(collector->timeline);
 }
 
 static int replay_chunk(struct collector *collector, struct xchunk *chunk, uint64_t *left)

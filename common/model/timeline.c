@@ -83,7 +83,7 @@ static int restart(void *context)
     struct timeline *timeline = context;
     uint64_t count = timeline->count;
     forget_sweep(timeline);
-    if (!timeline->sorter.can_add_again)
+    if (!timeline_can_replay(timeline))
         return 0;
     timeline->count = 0;
     return timeline->totals->replay(timeline->totals->context, count);

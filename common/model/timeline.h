@@ -52,6 +52,11 @@ static inline void timeline_allow_replay(struct timeline *timeline, bool can_rep
     timeline->sorter.can_add_again = can_replay;
 }
 
+static inline bool timeline_can_replay(const struct timeline *timeline)
+{
+    return timeline->sorter.can_add_again;
+}
+
 MUST_CHECK static inline int timeline_add(struct timeline *timeline, struct window time,
                                           uint32_t item)
 {
@@ -59,6 +64,12 @@ MUST_CHECK static inline int timeline_add(struct timeline *timeline, struct wind
     int result = span_sorter_add(&timeline->sorter, span); /* which may replay the earlier ones */
     timeline->count++;
     return result;
+}
+
+/* Optional: see span_sorter_catch_up(). */
+MUST_CHECK static inline int timeline_catch_up(struct timeline *timeline)
+{
+    return span_sorter_catch_up(&timeline->sorter);
 }
 
 /* Time that has elapsed even if no op ran in it, such as a step's. */
