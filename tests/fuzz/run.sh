@@ -67,7 +67,8 @@ END
 
 build
 seed
+# A zstd frame may ask for a window of 2 GiB, which is just over libFuzzer's own limit.
 for target in "${targets[@]}"; do
     FUZZ_TARGET=$target ./fuzz "$target" -max_total_time="$seconds" -max_len=40000 -timeout=20 \
-        -close_fd_mask=2 -artifact_prefix="$top/tests/fuzz/finds/$target-"
+        -malloc_limit_mb=2100 -close_fd_mask=2 -artifact_prefix="$top/tests/fuzz/finds/$target-"
 done
