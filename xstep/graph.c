@@ -3,6 +3,12 @@
 /* A key with this many producers and as many consumers is a constant, and links nothing. */
 enum { CROWD = 64 };
 
+struct key_block {
+    link_key number; /* that of any of its keys, divided by BLOCK_KEYS */
+    node_id nodes[BLOCK_KEYS];
+    uint8_t consumers[BLOCK_KEYS], producers[BLOCK_KEYS]; /* counted up to a crowd */
+};
+
 struct producer {
     link_key key;
     node_id node;
@@ -30,44 +36,43 @@ node_id graph_add(struct graph *graph, node_id parent, node_id other_parent)
     return node;
 }
 
-static struct key_slot *probe(struct key_slot *slots, size_t count, link_key key)
+struct search {
+    const struct key_block *blocks;
+    link_key key;
+};
+
+HOT bool holds_key(const void *sought, uint32_t number)
 {
-    size_t i = key & (count - 1);
-    while (slots[i].key && slots[i].key != key)
-        i = (i + 1) & (count - 1);
-    return &slots[i];
+    const struct search *search = sought;
+    return search->blocks[number - 1].number == search->key / BLOCK_KEYS;
 }
 
-static bool grow(struct graph *graph)
+HOT struct hash_slot *slot_of(const struct graph *graph, link_key key)
 {
-    size_t count = graph->slot_count ? graph->slot_count * 2 : 1024;
-    struct key_slot *slots = memory_touched(count, sizeof *slots);
-    if (!slots)
-        return false;
-    for (size_t i = 0; i < graph->slot_count; i++)
-        if (graph->slots[i].key)
-            *probe(slots, count, graph->slots[i].key) = graph->slots[i];
-    free(graph->slots);
-    graph->slots = slots;
-    graph->slot_count = count;
-    return true;
+    return hash_index_probe(&graph->block_index, hash_of_block(key), holds_key,
+                            &(struct search){graph->blocks.items, key});
 }
 
 node_id graph_consume(struct graph *graph, link_key key, bool *is_new)
 {
+    size_t i = key % BLOCK_KEYS;
     if (is_new)
         *is_new = false;
-    if (graph->key_count >= graph->slot_count / 4 * 3 && !grow(graph))
+    if (!hash_index_reserve(&graph->block_index, graph->blocks.count + 1))
         return 0;
-    struct key_slot *slot = probe(graph->slots, graph->slot_count, key);
-    if (!slot->key) {
-        *slot = (struct key_slot){.key = key, .node = graph_add(graph, 0, 0)};
-        graph->key_count++;
-        if (is_new)
-            *is_new = true;
+    struct hash_slot *slot = slot_of(graph, key);
+    if (!slot->number) {
+        if (ARRAY_ADD(&graph->blocks, (struct key_block){.number = key / BLOCK_KEYS}))
+            return 0;
+        *slot = (struct hash_slot){hash_of_block(key), (uint32_t)graph->blocks.count};
     }
-    slot->consumers += slot->consumers < CROWD;
-    return slot->node;
+    struct key_block *block = &graph->blocks.items[slot->number - 1];
+    if (is_new)
+        *is_new = !block->consumers[i];
+    if (!block->consumers[i])
+        block->nodes[i] = graph_add(graph, 0, 0);
+    block->consumers[i] += block->consumers[i] < CROWD;
+    return block->nodes[i];
 }
 
 void graph_produce(struct graph *graph, link_key key, node_id node, bool exclusive)
@@ -77,30 +82,40 @@ void graph_produce(struct graph *graph, link_key key, node_id node, bool exclusi
         *producer = (struct producer){key, node, exclusive};
 }
 
+/* NULL if nothing consumes the key. */
+HOT struct key_block *block_of(const struct graph *graph, link_key key)
+{
+    uint32_t number = slot_of(graph, key)->number;
+    struct key_block *block = number ? &graph->blocks.items[number - 1] : NULL;
+    return block && block->consumers[key % BLOCK_KEYS] ? block : NULL;
+}
+
 static void link_producers(struct graph *graph)
 {
     struct producer *producers = graph->producers.items;
-    size_t count = graph->slots ? graph->producers.count : 0;
-    /* Each key gives way to its slot's position + 1, or to 0 if it links nothing. */
-    for (size_t i = count; i--;) {
-        if (i >= LOOK_AHEAD)
-            graph_expect(graph, producers[i - LOOK_AHEAD].key);
-        struct key_slot *slot = probe(graph->slots, graph->slot_count, producers[i].key);
-        producers[i].key = 0;
-        if (!slot->key || (producers[i].is_exclusive && slot->producers))
+    size_t count = graph->blocks.count ? graph->producers.count : 0, first_undecided = count;
+    for (size_t at = count; at--;) {
+        if (at >= LOOK_AHEAD)
+            graph_expect(graph, producers[at - LOOK_AHEAD].key);
+        struct key_block *block = block_of(graph, producers[at].key);
+        size_t i = producers[at].key % BLOCK_KEYS;
+        if (!block || (producers[at].is_exclusive && block->producers[i]))
             continue;
-        slot->producers += slot->producers < CROWD;
-        if (slot->consumers < CROWD)
-            graph_link(graph, producers[i].node, slot->node);
+        block->producers[i] += block->producers[i] < CROWD;
+        if (block->consumers[i] < CROWD)
+            graph_link(graph, producers[at].node, block->nodes[i]);
         else
-            producers[i].key = (link_key)(slot - graph->slots) + 1;
+            producers[--first_undecided] = producers[at];
     }
-    for (size_t i = 0; i < count; i++)
-        if (producers[i].key && graph->slots[producers[i].key - 1].producers < CROWD)
-            graph_link(graph, producers[i].node, graph->slots[producers[i].key - 1].node);
+    for (size_t at = first_undecided; at < count; at++) {
+        const struct key_block *block = block_of(graph, producers[at].key);
+        size_t i = producers[at].key % BLOCK_KEYS;
+        if (block && block->producers[i] < CROWD)
+            graph_link(graph, producers[at].node, block->nodes[i]);
+    }
     ARRAY_FREE(&graph->producers);
-    free(graph->slots);
-    graph->slots = NULL;
+    ARRAY_FREE(&graph->blocks);
+    hash_index_free(&graph->block_index);
 }
 
 int graph_close(struct graph *graph)
@@ -159,7 +174,8 @@ void graph_free(struct graph *graph)
     ARRAY_FREE(&graph->producers);
     ARRAY_FREE(&graph->edges);
     ARRAY_FREE(&graph->pending);
-    free(graph->slots);
+    ARRAY_FREE(&graph->blocks);
+    hash_index_free(&graph->block_index);
     free(graph->first_child);
     free(graph->children);
     *graph = (struct graph){0};

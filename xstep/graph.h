@@ -22,28 +22,25 @@ struct node {
 /* What a producer and its consumers have in common; 0 for none. Ids of one type never collide. */
 typedef uint64_t link_key;
 
+/* There can be a key for each task of a thread pool. Such ids are counted up, so neighbours share
+ * a block, which spares most cache misses. */
+enum { BLOCK_KEYS = 4 };
+
 static inline link_key link_key_of(uint64_t type, uint64_t id)
 {
     uint64_t key = (type + 1) * 0xd6e8feb86659fd93ULL;
-    key = ((key ^ key >> 32) + id) * 0x9e3779b97f4a7c15ULL;
-    key ^= key >> 32;
+    key = ((key ^ key >> 32) + id / BLOCK_KEYS) * BLOCK_KEYS * 0x9e3779b97f4a7c15ULL;
+    key += id % BLOCK_KEYS;
     return key + !key;
 }
-
-/* There can be a key for each task of a thread pool. Holding it in the slot spares a cache miss. */
-struct key_slot {
-    link_key key;
-    node_id node;
-    uint8_t consumers, producers; /* counted up to a limit */
-};
 
 /* Zeroed means empty. */
 struct graph {
     ARRAY(struct node) nodes;
 
     /* private */
-    struct key_slot *slots;
-    size_t slot_count, key_count;
+    ARRAY(struct key_block) blocks;
+    struct hash_index block_index;
     ARRAY(struct producer) producers;
     ARRAY(struct edge) edges;
     uint32_t *first_child; /* for each node, and one more */
@@ -77,11 +74,15 @@ void graph_free(struct graph *graph);
 
 enum { LOOK_AHEAD = 16 };
 
+static inline uint32_t hash_of_block(link_key key)
+{
+    return __builtin_bswap32((uint32_t)(key >> 32)); /* the highest bits are mixed best */
+}
+
 /* Keys are scattered, so it pays to announce one a little before it is used. */
 static inline void graph_expect(const struct graph *graph, link_key key)
 {
-    if (graph->slots)
-        __builtin_prefetch(&graph->slots[key & (graph->slot_count - 1)]);
+    hash_index_expect(&graph->block_index, hash_of_block(key));
 }
 
 static inline uint32_t graph_label(const struct graph *graph, node_id node)

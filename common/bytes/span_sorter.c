@@ -40,7 +40,7 @@ static int sort_in_memory(struct span_sorter *sorter)
     if (!sorter->is_unsorted)
         return 0;
     sorter->is_unsorted = false;
-    struct span *to = memory_resize(NULL, sorter->spans.room, sizeof *to);
+    struct span *spare = memory_resize(NULL, count, sizeof *spare), *to = spare;
     if (!to)
         return -1;
     for (size_t runs = 2; runs > 1;) {
@@ -54,11 +54,12 @@ static int sort_in_memory(struct span_sorter *sorter)
                 to[out++] = from[takes_right ? right++ : left++];
             }
         }
-        sorter->spans.items = to;
+        struct span *merged = to;
         to = from;
-        from = sorter->spans.items;
+        from = merged;
     }
-    free(to);
+    memmove(sorter->spans.items, from, count * sizeof *from);
+    free(spare);
     return 0;
 }
 
@@ -113,10 +114,11 @@ static int spill_first(struct span_sorter *sorter, size_t count)
 
 int span_sorter_spill(struct span_sorter *sorter)
 {
+    /* After a jump back in time, the end of what came before would be kept again and again. */
+    size_t kept = sorter->is_unsorted && !goes_early(sorter) ? 0 : KEPT_SPANS;
     if (check_order(sorter))
         return -1;
-    return sorter->spans.count > KEPT_SPANS ? spill_first(sorter, sorter->spans.count - KEPT_SPANS)
-                                            : 0;
+    return sorter->spans.count > kept ? spill_first(sorter, sorter->spans.count - kept) : 0;
 }
 
 int span_sorter_catch_up(struct span_sorter *sorter)
@@ -213,10 +215,11 @@ static int consume_batch(void *context, size_t slot)
 static int open_runs(struct span_sorter *sorter, struct merge *merge, struct run *runs)
 {
     size_t count = merge->run_count;
-    while (sorter->spans.room < count * FEWEST_READ_SPANS)
+    merge->window_spans =
+        LESSER(GREATER(SPAN_SORTER_MEMORY_SPANS / count, FEWEST_READ_SPANS), READ_SPANS);
+    while (sorter->spans.room < count * merge->window_spans)
         if (!array_grow(&sorter->spans.items, &sorter->spans.room, sizeof *sorter->spans.items))
             return -1;
-    merge->window_spans = LESSER(sorter->spans.room / count, READ_SPANS);
     for (size_t i = 0; i < count; i++) {
         runs[i] = (struct run){.window = sorter->spans.items + i * merge->window_spans,
                                .offset = i ? sorter->run_ends.items[i - 1] : 0,
