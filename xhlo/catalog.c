@@ -71,36 +71,58 @@ static void keep_proto(struct catalog *catalog, struct str bytes)
     }
 }
 
-struct entry *catalog_add(struct catalog *catalog, struct str host, const struct xmodule *module,
-                          struct str *proto)
+/* The entry with that key. A new one is a copy, with its label and match. */
+static struct entry *admit(struct catalog *catalog, const struct entry *like, bool *is_new)
 {
-    struct extent extent = module->proto;
-    *proto = (struct str){0};
-    if (extent_load(&extent, &catalog->loaded))
-        return NULL;
-    struct str bytes = extent_view(extent);
-    uint64_t key[] = {module->program_id, bytes.size, hash_bytes(bytes)};
-    bool is_new;
-    struct entry *entry = dict_put(&catalog->entries, STR_OF(key), &is_new);
-    if (!entry || !is_new)
+    const uint64_t key[] = {like->program_id, like->size_bytes, like->hash};
+    struct entry *entry = dict_put(&catalog->entries, STR_OF(key), is_new);
+    if (!entry || !*is_new)
         return entry;
-
-    *entry = (struct entry){.program_id = module->program_id,
-                            .size_bytes = bytes.size,
-                            .hash = key[2],
-                            .host = arena_copy(&catalog->entries.arena, host)};
-    entry->is_damaged = catalog->outlines && hlo_outline(bytes, &entry->outline);
-    if (name_entry(catalog, entry, module->name))
+    *entry = *like;
+    entry->host = arena_copy(&catalog->entries.arena, like->host);
+    if (name_entry(catalog, entry, like->name))
         return NULL;
     entry->match = catalog->wanted ? match_of(entry, catalog->wanted) : MATCH_LABEL;
     if (entry->match > catalog->best_match) {
         catalog->best_match = entry->match;
         catalog->chosen = entry;
-        if (catalog->keeps_proto)
-            keep_proto(catalog, bytes);
     }
+    return entry;
+}
+
+struct entry *catalog_add(struct catalog *catalog, struct str host, const struct xmodule *module,
+                          struct str *proto)
+{
+    struct extent extent = module->proto;
+    bool is_new;
+    *proto = (struct str){0};
+    if (extent_load(&extent, &catalog->loaded))
+        return NULL;
+    struct str bytes = extent_view(extent);
+    struct entry like = {module->program_id, bytes.size, hash_bytes(bytes), .name = module->name,
+                         .host = host};
+    struct entry *entry = admit(catalog, &like, &is_new);
+    if (!entry || !is_new)
+        return entry;
+    entry->is_damaged = catalog->outlines && hlo_outline(bytes, &entry->outline);
+    if (entry == catalog->chosen && catalog->keeps_proto)
+        keep_proto(catalog, bytes);
     *proto = bytes;
     return memory_check() ? NULL : entry;
+}
+
+int catalog_merge(struct catalog *catalog, struct catalog *part, struct str host)
+{
+    DICT_EACH (struct entry, like, &part->entries) {
+        bool is_new;
+        like->host = host;
+        struct entry *entry = admit(catalog, like, &is_new);
+        if (!entry)
+            return -1;
+        entry->runs += is_new ? 0 : like->runs;
+        entry->time_ps += is_new ? 0 : like->time_ps;
+    }
+    return 0;
 }
 
 static int compare_labels(const void *a, const void *b)

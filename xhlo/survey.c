@@ -115,19 +115,85 @@ static int take_program(void *context, const struct xcapture *capture,
                : 0;
 }
 
-static int read_with_times(struct survey *survey, struct cli *cli, const struct row_reader *rows)
+/* What times the modules of a survey. */
+struct timer {
+    struct collector collector; /* first, as the visitor's context */
+    struct op_profile profile;
+    struct survey part; /* of a branch */
+};
+
+static void begin_survey(struct survey *survey)
 {
-    struct op_profile profile = {.ops = op_table(0)};
-    struct collector collector;
-    collector_init(&collector, &profile,
+    catalog_init(&survey->catalog);
+    survey->timings = DICT(struct timing);
+    survey->placements = DICT(struct placement);
+}
+
+static void begin_timer(struct timer *timer, struct survey *survey)
+{
+    timer->profile = (struct op_profile){.ops = op_table(0)};
+    collector_init(&timer->collector, &timer->profile,
                    &(struct collector_options){.choice = OPS_EVERYTHING,
                                                .context = survey,
                                                .module = take_module,
                                                .program = take_program});
+}
+
+static void end_timer(struct timer *timer)
+{
+    collector_free(&timer->collector);
+    op_profile_free(&timer->profile);
+    survey_free(&timer->part);
+}
+
+static void begin_part(struct timer *branch)
+{
+    branch->part = (struct survey){.needs_times = true, .catalog.outlines = true};
+    begin_survey(&branch->part);
+}
+
+static void *make_branch(void *context)
+{
+    struct timer *branch = memory_zeroed(1, sizeof *branch);
+    (void)context;
+    if (branch) {
+        begin_part(branch);
+        begin_timer(branch, &branch->part);
+    }
+    return branch;
+}
+
+static int graft(void *context, void *branch_context, struct str host)
+{
+    struct survey *survey = ((struct timer *)context)->collector.options.context;
+    struct timer *branch = branch_context;
+    ARRAY_EACH (label, &branch->part.missing.values)
+        if (!dict_put(&survey->missing, *dict_key(*label), NULL))
+            return -1;
+    int result = catalog_merge(&survey->catalog, &branch->part.catalog, host);
+    survey_free(&branch->part);
+    begin_part(branch);
+    return result;
+}
+
+static void prune(void *branch)
+{
+    end_timer(branch);
+    free(branch);
+}
+
+static int read_with_times(struct survey *survey, struct cli *cli, const struct row_reader *rows)
+{
+    static const struct xbranching branching = {make_branch, graft, prune};
+    bool needs_protos =
+        survey->catalog.keeps_proto || survey->stream.sink || survey->extractor.directory;
+    struct timer timer = {0};
+    begin_timer(&timer, survey);
     int result =
-        cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &collector, NULL}, rows});
-    collector_free(&collector);
-    op_profile_free(&profile);
+        cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &timer.collector, NULL},
+                                        .rows = rows,
+                                        .branching = needs_protos ? NULL : &branching});
+    end_timer(&timer);
     return result;
 }
 
@@ -144,9 +210,7 @@ int survey_read(struct survey *survey, struct cli *cli)
                                                  .module = take_module};
     struct row_reader rows = state_reader(survey);
     survey->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
-    catalog_init(&survey->catalog);
-    survey->timings = DICT(struct timing);
-    survey->placements = DICT(struct placement);
+    begin_survey(survey);
     return survey->needs_times
                ? read_with_times(survey, cli, &rows)
                : cli_read(cli, &(struct reading){.outlet = {&modules_only, survey, NULL}, &rows});

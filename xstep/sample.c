@@ -108,6 +108,26 @@ static struct meaning meaning_on_tpu(const struct xevent_metadata *metadata, str
     return meaning;
 }
 
+static int find_meanings(void *context, size_t first, size_t end)
+{
+    const struct sampler *sampler = context;
+    const struct xplane *plane = sampler->plane;
+    for (size_t i = first; i < end; i++) {
+        const struct xevent_metadata *metadata = &plane->events.items[i];
+        struct meaning meaning = {0};
+        if (plane->kind == XPLANE_HOST)
+            meaning = meaning_on_host(metadata, sampler->has_device);
+        else if (plane->kind == XPLANE_GPU)
+            meaning.activity = activity_on_gpu(metadata->name, STR(""));
+        else
+            meaning = meaning_on_tpu(
+                metadata, xstats_find(xmetadata_stats(plane, metadata), XSTAT_HLO_CATEGORY).text);
+        meaning.name_hash = (uint32_t)hash_bytes(metadata->name);
+        sampler->meanings[i] = meaning;
+    }
+    return 0;
+}
+
 int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane)
 {
     sampler_free(sampler);
@@ -115,18 +135,7 @@ int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane)
     sampler->has_device = plane->capture->has_gpu || plane->capture->has_tpu;
     sampler->process = xstats_find(xplane_stats(plane), STAT_PROCESS).bits;
     sampler->meanings = memory_zeroed(plane->events.count, sizeof *sampler->meanings);
-    for (size_t i = 0; sampler->meanings && i < plane->events.count; i++) {
-        const struct xevent_metadata *metadata = &plane->events.items[i];
-        if (plane->kind == XPLANE_HOST)
-            sampler->meanings[i] = meaning_on_host(metadata, sampler->has_device);
-        else if (plane->kind == XPLANE_GPU)
-            sampler->meanings[i].activity = activity_on_gpu(metadata->name, STR(""));
-        else
-            sampler->meanings[i] = meaning_on_tpu(
-                metadata, xstats_find(xmetadata_stats(plane, metadata), XSTAT_HLO_CATEGORY).text);
-        sampler->meanings[i].name_hash = (uint32_t)hash_bytes(metadata->name);
-    }
-    return memory_check();
+    return sampler->meanings ? xplane_cover_events(plane, find_meanings, sampler) : -1;
 }
 
 void sampler_free(struct sampler *sampler)
@@ -399,9 +408,9 @@ HOT bool unlink_thunk_end(struct sample *thunk, struct sample *end)
 HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum event_kind kind)
 {
     struct facts facts = {0};
-    const uint8_t *field = chunk->unread.at;
+    uint32_t offset = 0;
     size_t thunk_offset = SIZE_MAX; /* in the output, if the last to start anything was a thunk */
-    for (struct xevent event; xchunk_peek(chunk, &event); field = chunk->unread.at) {
+    for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct sample *sample = (struct sample *)buffer_reserve(&chunk->output, sizeof *sample);
         struct meaning meaning = sampler->meanings[event.position];
         if (!sample)
@@ -416,7 +425,7 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum even
         sample->group = (int64_t)group < 0 ? NO_ID : group;
         sample->position = event.position;
         sample->number = (uint32_t)(chunk->event_count - 1);
-        sample->offset = (uint32_t)((const char *)field - chunk->bytes.data);
+        sample->offset = offset;
         sample->op_hash = meaning.name_hash;
         sample->activity = meaning.activity;
         sample->role = meaning.role;
@@ -464,9 +473,7 @@ static void print_program(const struct xevent *event, struct buffer *out)
 
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
 {
-    struct wire field = wire_over(str_after(extent_view(chunk->bytes), sample->offset));
-    struct xevent event = xevent_decode_any(chunk, sample->position,
-                                            find_message(field, TAG_LINE_EVENT, NULL).message);
+    struct xevent event = xchunk_event_at(chunk, sample->offset);
     struct str name = event.metadata->name;
     if (sample->role == ROLE_PROGRAM_OP) {
         print_program(&event, out);

@@ -206,3 +206,33 @@ int pipeline_run(const struct pipeline *pipeline, void *context, unsigned thread
     int result = work_alone(pipeline, context, threads);
     return result > 0 ? work_together(pipeline, context, threads) : result;
 }
+
+struct covering {
+    size_t count, step, next;
+    range_worker *work;
+    void *context;
+    size_t firsts[PIPELINE_MAX_SLOTS];
+};
+
+static int start_range(void *context, size_t slot)
+{
+    struct covering *covering = context;
+    covering->firsts[slot] = covering->next;
+    covering->next += covering->step;
+    return covering->firsts[slot] < covering->count;
+}
+
+static int work_range(void *context, size_t slot)
+{
+    const struct covering *covering = context;
+    size_t first = covering->firsts[slot];
+    return covering->work(covering->context, first,
+                          LESSER(first + covering->step, covering->count));
+}
+
+int pipeline_cover(size_t count, size_t step, range_worker *work, void *context, unsigned threads)
+{
+    static const struct pipeline pipeline = {.start = start_range, .work = work_range};
+    struct covering covering = {.count = count, .step = step, .work = work, .context = context};
+    return pipeline_run(&pipeline, &covering, count > step ? threads : 1);
+}

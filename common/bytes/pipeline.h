@@ -30,3 +30,8 @@ struct pipeline {
 
 /* Fails with the failure of the first job, in order, that has one. */
 MUST_CHECK int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads);
+
+/* For work that needs no order: covers 0 to `count` with ranges of at most `step`. */
+typedef int range_worker(void *context, size_t first, size_t end);
+MUST_CHECK int pipeline_cover(size_t count, size_t step, range_worker *work, void *context,
+                              unsigned threads);

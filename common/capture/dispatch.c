@@ -269,6 +269,7 @@ int dispatch_plane(struct dispatch *dispatch, struct str name, const struct feed
         .index = dispatch->plane_count,
         .continues = dispatch->plane_count && str_equal(name, dispatch->last_plane_name),
         .name = arena_copy(&dispatch->arena, name),
+        .threads = dispatch->options->threads,
     };
     plane.kind = xplane_kind_of(plane.name, &plane.ordinal);
     dispatch->plane_count++;

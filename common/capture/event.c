@@ -23,6 +23,25 @@ struct found_message find_message(struct wire wire, uint32_t tag, bool *malforme
     return (struct found_message){.rest = {wire.end, wire.end}};
 }
 
+size_t hop_messages(struct str bytes, uint8_t tag, size_t stop)
+{
+    struct wire wire = wire_over(bytes);
+    for (const uint8_t *limit = wire.at + LESSER(stop, bytes.size); wire.at < limit;)
+        if (!hop_message(&wire, tag))
+            break;
+    return bytes.size - wire_rest(wire).size;
+}
+
+struct xevent xchunk_event_at(struct xchunk *chunk, uint32_t offset)
+{
+    struct xchunk rest = *chunk;
+    struct xevent event = {.metadata = chunk->plane->events.items};
+    rest.unread = wire_over(str_after(extent_view(chunk->bytes), offset));
+    xchunk_next(&rest, &event);
+    event.chunk = chunk;
+    return event;
+}
+
 struct xevent xevent_decode_any(struct xchunk *chunk, uint32_t position, struct str message)
 {
     struct wire wire = wire_over(message);

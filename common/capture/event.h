@@ -93,6 +93,10 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
     return at + head;
 }
 
+/* How many bytes hop_message() steps over before the first message that starts at `stop` or later.
+ */
+size_t hop_messages(struct str bytes, uint8_t tag, size_t stop);
+
 /* The next message with the tag, and its metadata id. `after_id` is NULL if that was not first. */
 HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct str *message,
                       int64_t *metadata_id, const uint8_t **after_id)
@@ -185,6 +189,14 @@ HOT bool xchunk_next(struct xchunk *chunk, struct xevent *event)
         return false;
     xevent_decode(event);
     return true;
+}
+
+/* Once more, the event that was next when xchunk_offset() gave this. */
+struct xevent xchunk_event_at(struct xchunk *chunk, uint32_t offset);
+
+HOT uint32_t xchunk_offset(const struct xchunk *chunk)
+{
+    return (uint32_t)((const char *)chunk->unread.at - chunk->bytes.data);
 }
 
 /* After the capture's start. Exact, whatever the capture holds. */

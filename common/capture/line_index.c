@@ -49,16 +49,6 @@ static int add_events(struct segment *segment, struct extent events)
     return 0;
 }
 
-/* How many bytes of whole events there are before the first one that starts at `stop` or later. */
-static size_t hop_events(struct str bytes, size_t stop)
-{
-    struct wire wire = wire_over(bytes);
-    for (const uint8_t *limit = wire.at + LESSER(stop, bytes.size); wire.at < limit;)
-        if (!hop_message(&wire, TAG_LINE_EVENT))
-            break;
-    return bytes.size - wire_rest(wire).size;
-}
-
 static int hop_segment(struct segment *segment, uint64_t start)
 {
     struct scan scan = scan_over(segment->window, segment->line->body);
@@ -71,8 +61,8 @@ static int hop_segment(struct segment *segment, uint64_t start)
              file_window_show(scan.window, scan.at, LESSER(scan.end - scan.at, CHUNK_BYTES),
                               &bytes)))
             return -1;
-        size_t size =
-            hop_events(str_head(bytes, scan.end - scan.at), cell_end(segment, scan.at) - scan.at);
+        size_t size = hop_messages(str_head(bytes, scan.end - scan.at), TAG_LINE_EVENT,
+                                   cell_end(segment, scan.at) - scan.at);
         if (size && add_events(segment, (struct extent){NULL, scan.window->file.fd, scan.at, size}))
             return -1;
         scan.at += size;
@@ -119,7 +109,8 @@ static int work_segment(void *context, size_t slot)
             return 0;
         size_t guess = 0, reach = 0;
         for (; guess < LEAD_BYTES / 2 && reach < LEAD_BYTES; guess++)
-            reach = guess + hop_events(str_after(bytes, guess), LEAD_BYTES - guess);
+            reach =
+                guess + hop_messages(str_after(bytes, guess), TAG_LINE_EVENT, LEAD_BYTES - guess);
         if (reach < LEAD_BYTES)
             return 0;
         start += reach - LEAD_BYTES;

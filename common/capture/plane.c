@@ -110,12 +110,27 @@ static int malformed(const struct xplane *plane)
                 STR_ARG(plane->name));
 }
 
-static int allocate_metadata(struct xplane *plane)
+/* Some of the plane's fields, and the positions of their first entries. */
+struct slice {
+    struct wire fields;
+    size_t event, stat;
+};
+
+struct parsing {
+    struct xplane *plane;
+    struct types stat_types, event_types;
+    ARRAY(struct slice) slices;
+    int64_t *event_ids; /* by position */
+};
+
+static int cut_slices(struct parsing *parsing)
 {
-    struct wire wire = wire_over(plane->message);
+    struct xplane *plane = parsing->plane;
+    struct wire wire = wire_over(plane->message), before = wire;
+    struct slice slice = {wire, 1, 1};
     struct wire_field field;
     size_t events = 1, stats = 1;
-    for (struct wire before = wire; wire_next(&wire, &field); before = wire) {
+    for (size_t count = 1; wire_next(&wire, &field); before = wire, count++) {
         events += field.tag == TAG_PLANE_EVENT_METADATA;
         stats += field.tag == TAG_PLANE_STAT_METADATA;
         if (field.tag == TAG_ID)
@@ -124,43 +139,67 @@ static int allocate_metadata(struct xplane *plane)
             return malformed(plane);
         if (field.tag == TAG_PLANE_STAT && !plane->own_stats.size)
             plane->own_stats = wire_rest(before);
+        if (count % METADATA_PER_JOB && !wire_done(&wire))
+            continue;
+        slice.fields.end = wire.at;
+        if (ARRAY_ADD(&parsing->slices, slice))
+            return -1;
+        slice = (struct slice){wire, events, stats};
     }
-    if (!wire_done(&wire))
-        return malformed(plane);
-    plane->events.items = memory_zeroed(events, sizeof *plane->events.items);
-    plane->stats.items = memory_zeroed(stats, sizeof *plane->stats.items);
-    if (!plane->events.items || !plane->stats.items || id_index_init(&plane->event_ids, events) ||
-        id_index_init(&plane->stat_ids, stats))
+    plane->events.count = events;
+    plane->stats.count = stats;
+    return wire_done(&wire) ? 0 : malformed(plane);
+}
+
+static int allocate_metadata(struct parsing *parsing)
+{
+    struct xplane *plane = parsing->plane;
+    plane->events.items = memory_zeroed(plane->events.count, sizeof *plane->events.items);
+    plane->stats.items = memory_zeroed(plane->stats.count, sizeof *plane->stats.items);
+    parsing->event_ids = memory_zeroed(plane->events.count, sizeof *parsing->event_ids);
+    if (!plane->events.items || !plane->stats.items || !parsing->event_ids)
         return -1;
-    plane->events.items->name = STR("");
-    plane->stats.items->name = STR("");
-    plane->events.count = plane->stats.count = 1;
+    plane->events.items->name = plane->stats.items->name = STR("");
     return 0;
 }
 
-static int fill_metadata(struct xplane *plane, const struct types *stat_types,
-                         const struct types *event_types)
+static int parse_slice(void *context, size_t number, size_t end)
 {
+    const struct parsing *parsing = context;
+    struct xplane *plane = parsing->plane;
     struct wire_field field;
     struct xevent_metadata entry;
     int64_t id;
-    for (struct wire wire = wire_over(plane->message); wire_next(&wire, &field);) {
+    (void)end;
+    for (struct slice slice = parsing->slices.items[number]; wire_next(&slice.fields, &field);) {
         if (field.tag != TAG_PLANE_EVENT_METADATA && field.tag != TAG_PLANE_STAT_METADATA)
             continue;
         if (!parse_entry(field.bytes, &id, &entry))
             return malformed(plane);
         if (field.tag == TAG_PLANE_EVENT_METADATA) {
-            entry.type = type_of(event_types, entry.name);
-            plane->events.items[plane->events.count] = entry;
-            if (id_index_set(&plane->event_ids, id, plane->events.count++))
-                return -1;
+            entry.type = type_of(&parsing->event_types, entry.name);
+            parsing->event_ids[slice.event] = id;
+            plane->events.items[slice.event++] = entry;
         } else {
-            plane->stats.items[plane->stats.count] =
-                (struct xstat_metadata){id, entry.name, type_of(stat_types, entry.name)};
-            if (id_index_set(&plane->stat_ids, id, plane->stats.count++))
-                return -1;
+            plane->stats.items[slice.stat++] =
+                (struct xstat_metadata){id, entry.name, type_of(&parsing->stat_types, entry.name)};
         }
     }
+    return 0;
+}
+
+static int index_ids(const struct parsing *parsing)
+{
+    struct xplane *plane = parsing->plane;
+    if (id_index_init(&plane->event_ids, plane->events.count) ||
+        id_index_init(&plane->stat_ids, plane->stats.count))
+        return -1;
+    for (size_t i = 1; i < plane->events.count; i++)
+        if (id_index_set(&plane->event_ids, parsing->event_ids[i], i))
+            return -1;
+    for (size_t i = 1; i < plane->stats.count; i++)
+        if (id_index_set(&plane->stat_ids, plane->stats.items[i].id, i))
+            return -1;
     for (size_t i = 0; i < COUNT_OF(plane->small_stat_types); i++)
         plane->small_stat_types[i] = xplane_stat(plane, (int64_t)i)->type;
     return 0;
@@ -169,12 +208,18 @@ static int fill_metadata(struct xplane *plane, const struct types *stat_types,
 int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
                  const struct xtype_name *event_types)
 {
-    struct types stats = {0}, events = {0};
-    bool broken = add_types(&stats, xstat_type_names) || add_types(&stats, stat_types) ||
-                  add_types(&events, xevent_type_names) || add_types(&events, event_types) ||
-                  allocate_metadata(plane) || fill_metadata(plane, &stats, &events);
-    dict_free(&stats.by_name);
-    dict_free(&events.by_name);
+    struct parsing parsing = {.plane = plane};
+    bool broken = add_types(&parsing.stat_types, xstat_type_names) ||
+                  add_types(&parsing.stat_types, stat_types) ||
+                  add_types(&parsing.event_types, xevent_type_names) ||
+                  add_types(&parsing.event_types, event_types) || cut_slices(&parsing) ||
+                  allocate_metadata(&parsing) ||
+                  pipeline_cover(parsing.slices.count, 1, parse_slice, &parsing, plane->threads) ||
+                  index_ids(&parsing);
+    dict_free(&parsing.stat_types.by_name);
+    dict_free(&parsing.event_types.by_name);
+    ARRAY_FREE(&parsing.slices);
+    free(parsing.event_ids);
     return broken ? -1 : 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/bytes/dict.h"
 #include "common/bytes/file.h"
+#include "common/bytes/pipeline.h"
 #include "common/capture/fields.h"
 #include "common/capture/schema.h"
 #include "common/capture/window.h"
@@ -61,6 +62,7 @@ struct xplane {
     struct str name;
     enum xplane_kind kind;
     uint64_t ordinal;
+    unsigned threads;   /* for work on its metadata */
     struct str message; /* the XPlane without its lines, followed by BUFFER_SLACK_BYTES */
 
     /* The rest is set by xplane_parse(). Entry 0 of both arrays is the nameless default, so a
@@ -95,6 +97,15 @@ static inline const struct xevent_metadata *xplane_event(const struct xplane *pl
 static inline const struct xstat_metadata *xplane_stat(const struct xplane *plane, int64_t id)
 {
     return &plane->stats.items[id_index_find(&plane->stat_ids, id)];
+}
+
+enum { METADATA_PER_JOB = 2048 };
+
+/* Covers the positions of all event metadata, from many threads. */
+MUST_CHECK static inline int xplane_cover_events(const struct xplane *plane, range_worker *work,
+                                                 void *context)
+{
+    return pipeline_cover(plane->events.count, METADATA_PER_JOB, work, context, plane->threads);
 }
 
 /* The first metadata of a type, or NULL. */

@@ -52,6 +52,19 @@ static int add_metadata(struct plane_outline *plane, struct extent field)
     return 0;
 }
 
+/* A plane may have millions of entries in a row, so those that are at hand join the field. */
+static void take_like_fields(struct scan *scan, struct scan_field *field)
+{
+    struct str at_hand =
+        str_after(buffer_view(&scan->window->bytes), scan->at - scan->window->offset);
+    if (field->tag != TAG_PLANE_EVENT_METADATA && field->tag != TAG_PLANE_STAT_METADATA)
+        return;
+    size_t size =
+        hop_messages(str_head(at_hand, scan->end - scan->at), (uint8_t)field->tag, SIZE_MAX);
+    field->whole.size += size;
+    scan->at += size;
+}
+
 static int outline_plane(struct xspace_reader *reader, struct extent body)
 {
     struct plane_outline *plane = ARRAY_PUSH(&reader->planes);
@@ -63,6 +76,7 @@ static int outline_plane(struct xspace_reader *reader, struct extent body)
         return -1;
     plane->body = body;
     while ((found = scan_next(&scan, &field)) > 0) {
+        take_like_fields(&scan, &field);
         if (field.tag == TAG_NAME && read_text(reader, field.body, &plane->name))
             return -1;
         if (field.tag == TAG_PLANE_LINE

@@ -24,9 +24,8 @@ struct sample {
     struct window time; /* set only where it is needed */
     int64_t duration_ps;
     int64_t copied_bytes; /* set only on a GPU */
-    uint32_t message_offset, message_size;
-    uint32_t key_words;
-    enum sample_kind kind;
+    uint32_t offset;      /* of the event in its chunk */
+    uint32_t key_words : 30, kind : 2;
 };
 
 /* Copies in whole blocks, which the slack after both buffers allows. */
@@ -110,8 +109,6 @@ HOT size_t sample_event(struct sample *sample, struct xevent *event, bool is_op,
     sample->duration_ps = duration_ps;
     if (how.kind == XPLANE_GPU)
         sample->copied_bytes = copied_bytes;
-    sample->message_offset = (uint32_t)(event->message.data - event->chunk->bytes.data);
-    sample->message_size = (uint32_t)event->message.size;
     sample->key_words = (uint32_t)key_words;
     memcpy(key, &event->position, sizeof event->position);
     memset(key + key_bytes, 0, 8);
@@ -123,22 +120,18 @@ HOT int sample_events(const struct collector *collector, struct xchunk *chunk, s
 {
     const bool *is_host_op = collector->is_host_op;
     bool reads_all = how.takes_thunks || collector->looks_for_markers;
-    struct buffer output = chunk->output;
-    for (struct xevent event; xchunk_peek(chunk, &event);) {
+    uint32_t offset = 0;
+    for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         bool is_op = how.kind != XPLANE_HOST || is_host_op[event.position];
         if (!is_op && (!reads_all || event.metadata->type == XEVENT_IMPLICIT_ROOT))
             continue;
-        size_t most_bytes = 2 * sizeof(struct sample) + event.message.size;
-        if (RARELY(output.room - output.size <= most_bytes)) {
-            chunk->output.size = output.size;
-            if (!buffer_grow(&chunk->output, most_bytes))
-                return -1;
-            output = chunk->output;
-        }
-        output.size +=
-            sample_event((struct sample *)(output.data + output.size), &event, is_op, how);
+        struct sample *sample = (struct sample *)buffer_reserve(
+            &chunk->output, 2 * sizeof *sample + event.message.size);
+        if (!sample)
+            return -1;
+        sample->offset = offset;
+        chunk->output.size += sample_event(sample, &event, is_op, how);
     }
-    chunk->output.size = output.size;
     return 0;
 }
 
@@ -159,21 +152,12 @@ int samples_take(void *context, struct xchunk *chunk)
                : sample_events(collector, chunk, (struct sampling){XPLANE_TPU, false, false});
 }
 
-static struct xevent event_of(struct xchunk *chunk, const struct sample *sample)
-{
-    uint32_t position;
-    memcpy(&position, sample + 1, sizeof position);
-    return xevent_decode_any(
-        chunk, position,
-        (struct str){chunk->bytes.data + sample->message_offset, sample->message_size});
-}
-
 static struct site *new_site(struct collector *collector, struct xchunk *chunk,
                              const struct sample *sample)
 {
     size_t key_bytes = 8 * sample->key_words;
     struct site *site = arena_alloc(&collector->site_arena, 1, sizeof *site + key_bytes);
-    struct xevent event = event_of(chunk, sample);
+    struct xevent event = xchunk_event_at(chunk, sample->offset);
     if (!site)
         return NULL;
     *site = (struct site){memcpy(site + 1, sample + 1, key_bytes), sample->key_words,
@@ -261,7 +245,7 @@ HOT int add_sample(struct collector *collector, struct xchunk *chunk, const stru
     if (!site || !site->op)
         return site ? 0 : -1;
     if (sample->kind == SAMPLE_AGGREGATED) {
-        struct xevent event = event_of(chunk, sample);
+        struct xevent event = xchunk_event_at(chunk, sample->offset);
         count = add_aggregated(collector, &event, duration_ps, site);
     } else {
         site->count++;
