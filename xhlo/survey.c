@@ -134,6 +134,7 @@ static void begin_timer(struct timer *timer, struct survey *survey)
     timer->profile = (struct op_profile){.ops = op_table(0)};
     collector_init(&timer->collector, &timer->profile,
                    &(struct collector_options){.choice = OPS_EVERYTHING,
+                                               .skips_uncompiled = true,
                                                .context = survey,
                                                .module = take_module,
                                                .program = take_program});

@@ -473,7 +473,9 @@ static void print_program(const struct xevent *event, struct buffer *out)
 
 void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
 {
-    struct xevent event = xchunk_event_at(chunk, sample->offset);
+    struct xevent event;
+    xchunk_peek_at(chunk, sample->offset, &event);
+    xevent_open(&event);
     struct str name = event.metadata->name;
     if (sample->role == ROLE_PROGRAM_OP) {
         print_program(&event, out);

@@ -203,7 +203,8 @@ static int work_together(const struct pipeline *pipeline, void *context, unsigne
 
 int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads)
 {
-    int result = work_alone(pipeline, context, threads);
+    int result =
+        pipeline->has_large_jobs && threads > 1 ? 1 : work_alone(pipeline, context, threads);
     return result > 0 ? work_together(pipeline, context, threads) : result;
 }
 

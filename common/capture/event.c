@@ -32,14 +32,13 @@ size_t hop_messages(struct str bytes, uint8_t tag, size_t stop)
     return bytes.size - wire_rest(wire).size;
 }
 
-struct xevent xchunk_event_at(struct xchunk *chunk, uint32_t offset)
+void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event)
 {
-    struct xchunk rest = *chunk;
-    struct xevent event = {.metadata = chunk->plane->events.items};
-    rest.unread = wire_over(str_after(extent_view(chunk->bytes), offset));
-    xchunk_next(&rest, &event);
-    event.chunk = chunk;
-    return event;
+    struct xchunk rest = {chunk->plane,
+                          .unread = wire_over(str_after(extent_view(chunk->bytes), offset))};
+    *event = (struct xevent){.metadata = chunk->plane->events.items};
+    xchunk_peek(&rest, event);
+    event->chunk = chunk;
 }
 
 struct xevent xevent_decode_any(struct xchunk *chunk, uint32_t position, struct str message)

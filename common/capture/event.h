@@ -191,8 +191,8 @@ HOT bool xchunk_next(struct xchunk *chunk, struct xevent *event)
     return true;
 }
 
-/* Once more, the event that was next when xchunk_offset() gave this. */
-struct xevent xchunk_event_at(struct xchunk *chunk, uint32_t offset);
+/* Peeks once more at the event that was next when xchunk_offset() gave this. */
+void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event);
 
 HOT uint32_t xchunk_offset(const struct xchunk *chunk)
 {

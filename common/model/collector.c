@@ -92,6 +92,8 @@ static bool prepare_host_plane(struct collector *collector, const struct xplane 
     bool has_ops = false;
     collector->looks_for_thunks =
         collector->takes_host_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
+    if (collector->options.skips_uncompiled && !collector->looks_for_thunks)
+        return false;
     collector->looks_for_markers =
         collector->options.wants_runs &&
         (xplane_stat_of_type(plane, XSTAT_STEP_NUM) || xplane_stat_of_type(plane, XSTAT_ROOT));

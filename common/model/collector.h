@@ -17,8 +17,9 @@ struct collector_options {
     enum op_choice choice;
     unsigned threads;
     bool wants_percentiles, wants_runs, wants_idle, wants_fused;
-    bool skips_nesting; /* self times will not be looked at */
-    bool skips_origins; /* nor will costs, or the op, instruction and program behind a kernel */
+    bool skips_nesting;    /* self times will not be looked at */
+    bool skips_origins;    /* nor will costs, or the op, instruction and program behind a kernel */
+    bool skips_uncompiled; /* nor will ops that can be in no program */
     bool needs_sound_modules; /* one that cannot be decoded fails the visit */
 
     /* All optional. `program` is called at a capture's end for each program that has ops or a
@@ -32,16 +33,15 @@ struct collector_options {
 /* Events with the same name and the same descriptive stats, which are looked into only once. They
  * are added up here, close together, and go to their op at the plane's end. */
 struct site {
-    const uint64_t *key;
-    uint32_t key_words;
-    uint32_t item; /* on the timeline */
     uint64_t count, total_ps;
     int64_t min_ps, max_ps;
-    bool uses_tensor_core, is_copy, has_histogram;
     struct op *op; /* NULL if such events are not collected */
     struct op_table *table;
     struct site_costs *costs; /* may be NULL */
     struct site *previous;    /* in the plane */
+    uint32_t item;            /* on the timeline */
+    uint32_t key_words : 29, uses_tensor_core : 1, is_copy : 1, has_histogram : 1;
+    uint64_t key[];
 };
 
 struct site_costs {

@@ -157,11 +157,14 @@ static struct site *new_site(struct collector *collector, struct xchunk *chunk,
 {
     size_t key_bytes = 8 * sample->key_words;
     struct site *site = arena_alloc(&collector->site_arena, 1, sizeof *site + key_bytes);
-    struct xevent event = xchunk_event_at(chunk, sample->offset);
+    struct xevent event;
     if (!site)
         return NULL;
-    *site = (struct site){memcpy(site + 1, sample + 1, key_bytes), sample->key_words,
-                          .min_ps = INT64_MAX, .previous = collector->sites};
+    xchunk_peek_at(chunk, sample->offset, &event);
+    xevent_open(&event);
+    *site = (struct site){
+        .min_ps = INT64_MAX, .previous = collector->sites, .key_words = sample->key_words};
+    memcpy(site->key, sample + 1, key_bytes);
     collector->sites = site;
     return site_identify(collector, &event, site) ? NULL : site;
 }
@@ -225,11 +228,15 @@ void site_flush(struct site *site)
 }
 
 /* Such an event has totals but no place in time, so nothing nests in it. Returns its count. */
-static int64_t add_aggregated(struct collector *collector, const struct xevent *event,
-                              int64_t total_ps, struct site *site)
+static int64_t add_aggregated(struct collector *collector, struct xchunk *chunk,
+                              const struct sample *sample, struct site *site)
 {
-    struct xstats stats = xevent_stats(event);
-    int64_t count = GREATER(event->occurrences, 1), one_ps = count > 1 ? UNKNOWN : total_ps;
+    struct xevent event;
+    xchunk_peek_at(chunk, sample->offset, &event);
+    xevent_decode(&event);
+    struct xstats stats = xevent_stats(&event);
+    int64_t total_ps = sample->duration_ps, count = GREATER(event.occurrences, 1);
+    int64_t one_ps = count > 1 ? UNKNOWN : total_ps;
     int64_t self_ps = xvalue_integer(xstats_find(stats, XSTAT_SELF_DURATION_PS), total_ps);
     int64_t min_ps = xvalue_integer(xstats_find(stats, XSTAT_MIN_DURATION_PS), one_ps);
     self_ps = GREATER(LESSER(self_ps, total_ps), 0);
@@ -245,8 +252,7 @@ HOT int add_sample(struct collector *collector, struct xchunk *chunk, const stru
     if (!site || !site->op)
         return site ? 0 : -1;
     if (sample->kind == SAMPLE_AGGREGATED) {
-        struct xevent event = xchunk_event_at(chunk, sample->offset);
-        count = add_aggregated(collector, &event, duration_ps, site);
+        count = add_aggregated(collector, chunk, sample, site);
     } else {
         site->count++;
         site->total_ps += (uint64_t)duration_ps;

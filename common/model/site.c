@@ -92,24 +92,27 @@ static void set_launch(struct sighting *sighting, struct str details)
     sighting->op.occupancy_pct = known->occupancy_pct;
 }
 
-static void find_kernel_origin(struct sighting *sighting, bool is_kernel, enum copy_kind copy)
+static bool is_compiled(const struct sighting *sighting)
 {
-    set_field(sighting, OP_HLO_OP, str_last_part(stat_text(sighting, XSTAT_HLO_OP), "::"));
+    return str_last_part(stat_text(sighting, XSTAT_HLO_OP), "::").size ||
+           stat_text(sighting, XSTAT_HLO_MODULE).size || value_of(sighting, XSTAT_PROGRAM_ID).kind;
+}
 
-    /* For XLA's kernels tf_op is only a placeholder, or the op that launched the whole program. */
-    struct str tf_op = stat_text(sighting, XSTAT_TF_OP), jax_name = stat_text(sighting, XSTAT_NAME);
-    bool is_placeholder =
-        !tf_op.size || str_starts(tf_op, "XlaModule:") || str_is(tf_op, "XlaModule");
-    bool is_compiled = sighting->op.fields[OP_HLO_OP] ||
-                       stat_text(sighting, XSTAT_HLO_MODULE).size ||
-                       value_of(sighting, XSTAT_PROGRAM_ID).kind;
-    struct str type = set_op_name(sighting, is_compiled && jax_name.size ? jax_name
-                                            : is_placeholder             ? STR("")
-                                                                         : tf_op);
-    if (copy || !is_compiled)
+/* For XLA's kernels tf_op is only a placeholder, or the op that launched the whole program. */
+static struct str framework_op(const struct sighting *sighting)
+{
+    struct str tf_op = stat_text(sighting, XSTAT_TF_OP);
+    return str_starts(tf_op, "XlaModule:") || str_is(tf_op, "XlaModule") ? STR("") : tf_op;
+}
+
+static void find_kernel_origin(struct sighting *sighting, enum copy_kind copy)
+{
+    struct str jax_name = stat_text(sighting, XSTAT_NAME);
+    set_field(sighting, OP_HLO_OP, str_last_part(stat_text(sighting, XSTAT_HLO_OP), "::"));
+    struct str type = set_op_name(
+        sighting, is_compiled(sighting) && jax_name.size ? jax_name : framework_op(sighting));
+    if (copy || !is_compiled(sighting))
         set_field(sighting, OP_CATEGORY, copy ? str_from(copy_kind_name(copy)) : type);
-    sighting->is_stray = is_kernel && !is_compiled && is_placeholder &&
-                         !str_contains(sighting->event->metadata->name, "(");
     sighting->costs.flops = cost_in(value_of(sighting, XSTAT_FLOPS));
     sighting->costs.bytes = sighting->costs.memory_bytes =
         cost_in(value_of(sighting, XSTAT_BYTES_ACCESSED));
@@ -127,14 +130,17 @@ static bool identify_on_gpu(struct sighting *sighting, struct site *site)
                           : value_of(sighting, XSTAT_MEMSET_DETAILS).kind
                               ? COPY_MEMSET
                               : copy_kind_of(name, stat_text(sighting, XSTAT_MEMCPY_DETAILS));
-    if (!is_chosen(collector->options.choice, details.size, copy))
+    sighting->is_stray = details.size && !is_compiled(sighting) && !framework_op(sighting).size &&
+                         !str_contains(name, "(");
+    if (!is_chosen(collector->options.choice, details.size, copy) ||
+        (collector->options.skips_uncompiled && !is_compiled(sighting) && !sighting->is_stray))
         return false;
-    site->is_copy = copy;
+    site->is_copy = copy != COPY_NONE;
     sighting->op.tensor_core = details.size ? tensor_core_use(name) : ANSWER_NO;
     if (details.size)
         set_launch(sighting, details);
     if (!collector->options.skips_origins)
-        find_kernel_origin(sighting, details.size, copy);
+        find_kernel_origin(sighting, copy);
     set_field(sighting, OP_NAME, name);
     return true;
 }
@@ -263,7 +269,7 @@ int site_identify(struct collector *collector, const struct xevent *event, struc
         (collector->options.wants_percentiles && op_add_histogram(site->table, site->op)))
         return -1;
 
-    site->has_histogram = site->op->histogram;
+    site->has_histogram = site->op->histogram != NULL;
     site->uses_tensor_core = sighting.op.tensor_core == ANSWER_YES;
     if (sighting.op.tensor_core != ANSWER_UNKNOWN)
         site->op->tensor_core_ps = GREATER(site->op->tensor_core_ps, 0);

@@ -7,6 +7,8 @@ zstd. Real recordings are added if the Pythons below can import JAX and TensorFl
 
 import argparse
 import os
+import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -18,6 +20,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from peers import QUESTIONS
 
@@ -54,15 +57,15 @@ def needs_more(results: list[Result]) -> bool:
     )
 
 
-def measure(*rivals: Callable[[], Result]) -> list[Result]:
+def measure(*rivals: Callable[..., Result]) -> list[Result]:
     """The rivals take turns, so that a slow spell of the machine falls on all of them."""
     results: list[list[Result]] = [[] for _ in rivals]
     while all(map(needs_more, results)):
         for run, own in zip(rivals, results, strict=True):
-            own.append(run())
+            own.append(run(weighs=not own))
     for run, own in zip(rivals, results, strict=True):
         while needs_more(own):
-            own.append(run())
+            own.append(run(weighs=not own))
     return [
         Result(statistics.median(r.seconds for r in own), max(r.mebibytes for r in own))
         for own in results
@@ -76,28 +79,48 @@ def print_row(result: Result, shape: str, size_mb: int, what: str) -> None:
 class Bench:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
+        self.module = ""  # the first of the current input
         self.cases: dict[str, list[tuple[float, str]]] = defaultdict(list)
         self.results: dict[tuple[str, int, str], Result] = {}
 
-    def run(self, command: str, path: Path, threads: int = 2, keeps_output: bool = False) -> Result:
-        """Once. Status 4, nothing to report, is an answer like any other."""
-        memory = self.scratch / "memory"
-        shell = ["bash", "-o", "pipefail", "-c", command.replace("$J", str(threads)), "-"]
-        timed = ["time", "-qf%M", "-o", str(memory), *shell, str(path)]
-        out = subprocess.PIPE if keeps_output else subprocess.DEVNULL
-        start = time.perf_counter()
-        done = subprocess.run(timed, stdout=out, stderr=subprocess.PIPE, text=True, check=False)
-        seconds = time.perf_counter() - start
-        if done.returncode not in (0, 4):
-            raise ChildProcessError(f"{command}: status {done.returncode}: {done.stderr[-200:]}")
-        return Result(seconds, int(memory.read_text()) / 1024, done.stdout or "")
+    def run(
+        self, command: str, path: Path, threads: int = 2, weighs: bool = True, keeps: bool = False
+    ) -> Result:
+        """Once, and without a shell, which would take more than the smallest answers do.
 
-    def run_peer(self, command: str, path: Path, keeps_output: bool = False) -> Result:
+        Status 4, nothing to report, is an answer like any other.
+        """
+        values = {"1": str(path), "J": str(threads), "MODULE": self.module}
+        stages = [
+            [re.sub(r"\$(\w+)", lambda name: values[name[1]], word) for word in words]
+            for words in (shlex.split(stage, comments=True) for stage in command.split(" | "))
+        ]
+        memory, errors = self.scratch / "memory", self.scratch / "errors"
+        memory.write_text("0\n")
+        scales = ["time", "-qaf%M", "-o", str(memory)] if weighs else []
+        running: list[subprocess.Popen[bytes]] = []
+        with errors.open("w") as err:
+            start = time.perf_counter()
+            for stage in stages:
+                pipe = running[-1].stdout if running else None
+                out = subprocess.DEVNULL if stage is stages[-1] and not keeps else subprocess.PIPE
+                running.append(subprocess.Popen(scales + stage, stdin=pipe, stdout=out, stderr=err))
+                if pipe:
+                    pipe.close()
+            output = running[-1].communicate()[0] or b""
+            failures = {process.wait() for process in running} - {0, 4}
+            seconds = time.perf_counter() - start
+        if failures:
+            raise ChildProcessError(f"{command}: status {min(failures)}: {errors.read_text()}")
+        return Result(seconds, max(map(int, memory.read_text().split())) / 1024, output.decode())
+
+    def run_peer(self, command: str, path: Path, weighs: bool = True, keeps: bool = False) -> Result:
         """The peers keep caches beside the captures and in TMPDIR, so each run gets new ones."""
         with tempfile.TemporaryDirectory(dir=path.parent.parent) as fresh:
             for capture in path.iterdir() if path.is_dir() else [path]:
                 os.link(capture, Path(fresh, capture.name))
-            return self.run(f'TMPDIR=$1 {command} "$1"', Path(fresh), keeps_output=keeps_output)
+            with mock.patch.dict(os.environ, TMPDIR=fresh):
+                return self.run(f'{command} "$1"', Path(fresh), weighs=weighs, keeps=keeps)
 
     def report(self, shape: str, size_mb: int, command: str, path: Path) -> Result:
         (result,) = measure(partial(self.run, command, path))
@@ -133,15 +156,15 @@ class Bench:
             self.report(shape, size_mb, f'{view} -j$J "$1"', path)
 
     def time_peer(self, peer: str, shape: str, size_mb: int, path: Path) -> None:
-        listed = self.run('xhlo -c name --no-header "$1"', path, keeps_output=True)
-        os.environ["MODULE"] = listed.output.partition("\n")[0]
+        listed = self.run('xhlo -c name --no-header "$1"', path, keeps=True)
+        self.module = listed.output.partition("\n")[0]
         for question in QUESTIONS:
             theirs, case = f"{peer} {question.theirs}", f"{question.name}, {shape}, {size_mb} MB"
             try:
-                answer = self.run(question.ours, path, keeps_output=True).output
+                answer = self.run(question.ours, path, keeps=True).output
                 if answer.count("\n") < 2:
                     continue  # the capture has none
-                first = self.run_peer(f"timeout {PEER_LIMIT_S} {theirs}", path, keeps_output=True)
+                first = self.run_peer(f"timeout {PEER_LIMIT_S} {theirs}", path, keeps=True)
                 problem = "" if question.agree(answer, first.output) else "another answer"
             except ChildProcessError as error:
                 problem = "out of time" if "status 124" in str(error) else "failed"
