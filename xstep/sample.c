@@ -151,10 +151,10 @@ struct facts {
     struct str texts[XSTAT_CUSTOM];
 };
 
-static const uint64_t text_stats = XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_HLO_MODULE) |
-                                   XSTAT_BIT(XSTAT_MEMCPY_DETAILS) | XSTAT_BIT(XSTAT_HLO_CATEGORY);
-static const uint64_t flag_stats =
-    XSTAT_BIT(XSTAT_STEP_NAME) | XSTAT_BIT(XSTAT_MEMSET_DETAILS) | XSTAT_BIT(STAT_INPUT_STAGE);
+static const uint64_t text_stats =
+    XSTAT_BIT(XSTAT_HLO_OP) | XSTAT_BIT(XSTAT_MEMCPY_DETAILS) | XSTAT_BIT(XSTAT_HLO_CATEGORY);
+static const uint64_t flag_stats = XSTAT_BIT(XSTAT_HLO_MODULE) | XSTAT_BIT(XSTAT_STEP_NAME) |
+                                   XSTAT_BIT(XSTAT_MEMSET_DETAILS) | XSTAT_BIT(STAT_INPUT_STAGE);
 
 /* Each kind of event has a loop of its own, which decodes only the stats that matter to it. */
 enum event_kind { ON_HOST, ON_GPU, TPU_OP, TPU_FRAME };
@@ -182,23 +182,29 @@ HOT uint64_t wanted_stats(enum event_kind kind, enum role role)
     }
 }
 
-HOT void gather(struct xevent *event, uint64_t wanted, struct facts *facts)
+/* Some writers put a number in a text. */
+static bool read_number(struct xvalue value, uint64_t *number)
 {
+    *number = value.bits;
+    return xvalue_is_integer(value) || str_to_u64(value.text, number);
+}
+
+HOT void gather(struct xevent *event, enum event_kind kind, enum role role, struct facts *facts)
+{
+    const uint64_t flags = flag_stats | (kind == ON_HOST ? XSTAT_BIT(XSTAT_HLO_OP) : 0);
+    uint64_t wanted = wanted_stats(kind, role), missing = wanted;
     xevent_open(event);
     struct xstats stats = xevent_stats(event);
-    uint64_t missing = wanted;
     for (struct xstat stat; xstats_next(&stats, &stat);) {
-        if (!(missing & XSTAT_BIT(stat.type)))
+        uint64_t bit = XSTAT_BIT(stat.type), *number = &facts->numbers[stat.type];
+        if (!(missing & bit))
             continue;
-        struct xvalue value = xstat_value(&stats, &stat);
-        if (text_stats & XSTAT_BIT(stat.type))
-            facts->texts[stat.type] = value.text;
-        else if (xvalue_is_integer(value))
-            facts->numbers[stat.type] = value.bits;
-        else if (!(flag_stats & XSTAT_BIT(stat.type)) &&
-                 !str_to_u64(value.text, &facts->numbers[stat.type]))
+        if (kind != ON_HOST && text_stats & bit)
+            facts->texts[stat.type] = xstat_value(&stats, &stat).text;
+        else if (!(flags & bit) && !xstat_plain_integer(&stat, number) &&
+                 !read_number(xstat_value(&stats, &stat), number))
             continue;
-        missing ^= XSTAT_BIT(stat.type);
+        missing ^= bit;
     }
     xevent_settle(event, stats.strayed);
     facts->seen = wanted ^ missing;
@@ -257,11 +263,12 @@ static link_key queue_key(const struct facts *facts)
                : 0;
 }
 
-HOT void note_program(struct sample *sample, const struct facts *facts)
+HOT void note_program(const struct xevent *event, struct sample *sample, const struct facts *facts)
 {
     sample->role = ROLE_PROGRAM_OP;
-    sample->value = has(facts, XSTAT_PROGRAM_ID) ? facts->numbers[XSTAT_PROGRAM_ID]
-                                                 : hash_bytes(text(facts, XSTAT_HLO_MODULE));
+    sample->value = has(facts, XSTAT_PROGRAM_ID)
+                        ? facts->numbers[XSTAT_PROGRAM_ID]
+                        : hash_bytes(xstats_find(xevent_stats(event), XSTAT_HLO_MODULE).text);
     sample->run = has(facts, XSTAT_RUN_ID) ? link_key_of(link_key_of(LINK_RUN, sample->value),
                                                          facts->numbers[XSTAT_RUN_ID])
                                            : 0;
@@ -317,8 +324,8 @@ HOT int64_t marker_level(const struct sample *sample, const struct facts *facts)
     return level > 0 ? level : has(facts, XSTAT_STEP_NUM) ? 0 : -1;
 }
 
-HOT void sample_host(const struct sampler *sampler, struct sample *sample,
-                     const struct facts *facts)
+HOT void sample_host(const struct sampler *sampler, const struct xevent *event,
+                     struct sample *sample, const struct facts *facts)
 {
     sample->value = number(facts, STAT_ID, NO_ID);
     if (!facts->seen && !sample->role)
@@ -351,7 +358,7 @@ HOT void sample_host(const struct sampler *sampler, struct sample *sample,
         sample->value = is_grouped ? is_named : (uint64_t)level;
         sample->activity = ACTIVITY_NONE;
     } else if (has(facts, XSTAT_HLO_OP) && !sampler->has_device && !sample->role) {
-        note_program(sample, facts);
+        note_program(event, sample, facts);
     }
 }
 
@@ -370,7 +377,7 @@ HOT void sample_gpu(const struct xevent *event, struct sample *sample, const str
         sample->activity = ACTIVITY_COLLECTIVE;
     if (sample->group == NO_ID &&
         facts->seen & (XSTAT_BIT(XSTAT_PROGRAM_ID) | XSTAT_BIT(XSTAT_HLO_MODULE))) {
-        note_program(sample, facts);
+        note_program(event, sample, facts);
         sample->op_hash ^= (uint32_t)(hash_bytes(hlo_op) >> 32);
     }
 }
@@ -415,7 +422,7 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum even
         struct meaning meaning = sampler->meanings[event.position];
         if (!sample)
             return -1;
-        gather(&event, wanted_stats(kind, meaning.role), &facts);
+        gather(&event, kind, meaning.role, &facts);
         if (event.is_aggregated)
             continue;
         uint64_t group = number(&facts, XSTAT_GROUP_ID, NO_ID);
@@ -432,7 +439,7 @@ HOT int decode_on(const struct sampler *sampler, struct xchunk *chunk, enum even
         sample->is_async = sample->has_device_time = sample->is_implicit = sample->has_correlation =
             false;
         if (kind == ON_HOST)
-            sample_host(sampler, sample, &facts);
+            sample_host(sampler, &event, sample, &facts);
         else if (kind == ON_GPU)
             sample_gpu(&event, sample, &facts);
         else

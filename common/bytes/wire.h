@@ -112,9 +112,9 @@ HOT const uint8_t *wire_varint_padded(const uint8_t *at, uint64_t *value, const 
     }
     uint64_t word = load_le64(at), stops = ~word & 0x8080808080808080;
     word &= (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7f;
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    *value = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+    word -= (word & 0x7f007f007f007f00) >> 1; /* closes the gaps between the groups of 7 bits */
+    word -= 3 * ((word & 0x3fff00003fff0000) >> 2);
+    *value = (uint32_t)word | word >> 32 << 28;
     if (USUALLY(stops))
         return at + (unsigned)__builtin_ctzll(stops) / 8 + 1;
     *value |= (uint64_t)(at[8] & 127) << 56;

@@ -255,6 +255,15 @@ HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
     return found;
 }
 
+/* A short cut for the usual form of an integer; if it fails, xstat_value() may still find one. */
+HOT bool xstat_plain_integer(const struct xstat *stat, uint64_t *bits)
+{
+    const uint8_t *at = stat->value_at;
+    const uint8_t *end = (const uint8_t *)stat->message.data + stat->message.size;
+    return at && (*at == TAG_STAT_INT64 || *at == TAG_STAT_UINT64) &&
+           wire_varint_padded(at + 1, bits, end + 1) == end;
+}
+
 HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *stat)
 {
     const uint8_t *at = stat->value_at;

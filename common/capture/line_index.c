@@ -187,8 +187,6 @@ static int gather_timelines(struct line_index *index)
 
 int line_index_build(struct line_index *index, struct extent file, unsigned threads)
 {
-    static const struct pipeline pipeline = {
-        .start = start_segment, .work = work_segment, .finish = finish_segment};
     struct indexing indexing = {.index = index};
     uint64_t size = 0;
     if (index->is_built)
@@ -198,6 +196,9 @@ int line_index_build(struct line_index *index, struct extent file, unsigned thre
         size += line->body.size;
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
         indexing.windows[i].file = file;
+    const struct pipeline pipeline = {start_segment, work_segment, finish_segment,
+                                      .has_large_jobs = size > 8 * SEGMENT_BYTES &&
+                                                        size > CHUNK_BYTES * index->lines.count};
     int result = pipeline_run(&pipeline, &indexing, size > SEGMENT_BYTES ? threads : 1);
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++) {
         ARRAY_FREE(&indexing.segments[i].chunks);
