@@ -16,7 +16,12 @@ static void keep(void *arena, void *memory)
 void *message_unpack(const ProtobufCMessageDescriptor *type, struct str bytes, struct arena *arena)
 {
     ProtobufCAllocator allocator = {allocate, keep, arena};
-    return protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);
+    if (bytes.size) /* else it would still look at each of the type's fields */
+        return protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);
+    void *message = allocate(arena, type->sizeof_message);
+    if (message)
+        protobuf_c_message_init(type, message);
+    return message;
 }
 
 static void pack(struct buffer *out, const ProtobufCMessage *message, size_t size)

@@ -18,19 +18,6 @@ bool str_contains_any(struct str s, const char *const *parts)
     return *parts;
 }
 
-static int ascii_lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-bool str_starts_nocase(struct str s, const char *prefix)
-{
-    for (size_t i = 0; prefix[i]; i++)
-        if (i == s.size || ascii_lower(s.data[i]) != ascii_lower(prefix[i]))
-            return false;
-    return true;
-}
-
 bool str_is_nocase(struct str s, const char *text)
 {
     return s.size == strlen(text) && str_starts_nocase(s, text);

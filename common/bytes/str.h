@@ -63,6 +63,19 @@ static inline struct str str_after(struct str s, size_t size)
     return size < s.size ? (struct str){s.data + size, s.size - size} : STR("");
 }
 
+static inline int ascii_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static inline bool str_starts_nocase(struct str s, const char *prefix)
+{
+    for (size_t i = 0; prefix[i]; i++)
+        if (i == s.size || ascii_lower(s.data[i]) != ascii_lower(prefix[i]))
+            return false;
+    return true;
+}
+
 static inline bool str_starts(struct str s, const char *prefix)
 {
     return str_is(str_head(s, strlen(prefix)), prefix);
@@ -87,7 +100,6 @@ static inline bool is_digit(char c)
 int str_compare(struct str a, struct str b); /* bytewise */
 bool str_contains(struct str s, const char *part);
 bool str_contains_any(struct str s, const char *const *parts); /* the list ends with NULL */
-bool str_starts_nocase(struct str s, const char *prefix);      /* ASCII */
 bool str_is_nocase(struct str s, const char *text);
 struct str str_trim(struct str s);
 

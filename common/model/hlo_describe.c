@@ -17,45 +17,61 @@ static int malformed(const struct hlo_instruction *instruction)
     return fail("instruction %.*s is malformed", STR_ARG(instruction->name));
 }
 
-/* What struct hlo_instruction has already is most of the fields, and protobuf-c is slow. */
-static struct str attributes_of(const struct hlo_instruction *instruction, struct arena *scratch)
+struct unread_fields {
+    struct str attributes, metadata;
+};
+
+static void append(struct str *to, struct str bytes)
 {
-    char *kept = arena_alloc(scratch, instruction->proto.size, 1);
-    size_t size = 0;
+    memcpy((char *)to->data + to->size, bytes.data, bytes.size);
+    to->size += bytes.size;
+}
+
+/* What struct hlo_instruction has already is most of the fields, and protobuf-c is slow. */
+static struct unread_fields unread_fields_of(const struct hlo_instruction *instruction,
+                                             struct arena *scratch)
+{
+    char *room = arena_alloc(scratch, instruction->proto.size, 2);
+    if (!room)
+        return (struct unread_fields){0};
+    struct unread_fields unread = {{room, 0}, {room + instruction->proto.size, 0}};
     struct wire wire = wire_over(instruction->proto);
     struct wire_field field;
-    for (const uint8_t *at = wire.at; kept && wire_next(&wire, &field); at = wire.at) {
+    for (const uint8_t *at = wire.at; wire_next(&wire, &field); at = wire.at) {
         switch (field.tag) {
         case HLO_INSTRUCTION_NAME:
         case HLO_INSTRUCTION_OPCODE:
         case HLO_INSTRUCTION_SHAPE:
+        case HLO_INSTRUCTION_PARAMETER_NUMBER:
+        case HLO_INSTRUCTION_TUPLE_INDEX:
         case HLO_INSTRUCTION_ID:
         case HLO_INSTRUCTION_OPERAND_ID:
         case HLO_INSTRUCTION_OPERAND_IDS:
         case HLO_INSTRUCTION_CALLEE_ID:
         case HLO_INSTRUCTION_CALLEE_IDS:
             break;
+        case HLO_INSTRUCTION_METADATA:
+            append(&unread.metadata, field.bytes);
+            break;
         default:
-            memcpy(kept + size, at, (size_t)(wire.at - at));
-            size += (size_t)(wire.at - at);
+            append(&unread.attributes, wire_rest((struct wire){at, wire.at}));
         }
     }
-    return (struct str){kept, size};
+    return unread;
 }
 
 const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
                                    const struct hlo_instruction *instruction, struct arena *scratch)
 {
-    static Hlo__Metadata no_metadata = HLO__METADATA__INIT;
     arena_clear(scratch);
+    struct unread_fields unread = unread_fields_of(instruction, scratch);
     Hlo__Instruction *proto =
-        message_unpack(&hlo__instruction__descriptor, attributes_of(instruction, scratch), scratch);
-    if (!proto) {
+        message_unpack(&hlo__instruction__descriptor, unread.attributes, scratch);
+    if (!proto ||
+        !(proto->metadata = message_unpack(&hlo__metadata__descriptor, unread.metadata, scratch))) {
         malformed(instruction);
         return NULL;
     }
-    if (!proto->metadata)
-        proto->metadata = &no_metadata;
 
     const Hlo__Payload *payload = proto->backend_config_payload;
     if (payload && payload->content_case == HLO__PAYLOAD__CONTENT_VALUE)

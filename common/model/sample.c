@@ -155,7 +155,7 @@ int samples_take(void *context, struct xchunk *chunk)
 static struct site *new_site(struct collector *collector, struct xchunk *chunk,
                              const struct sample *sample)
 {
-    size_t key_bytes = 8 * sample->key_words;
+    size_t key_bytes = sizeof(uint64_t) * sample->key_words;
     struct site *site = arena_alloc(&collector->site_arena, 1, sizeof *site + key_bytes);
     struct xevent event;
     if (!site)
@@ -287,7 +287,7 @@ HOT const struct sample *next_sample(const struct xchunk *chunk, size_t *offset)
     if (*offset >= chunk->output.size)
         return NULL;
     const struct sample *sample = (const struct sample *)(chunk->output.data + *offset);
-    *offset += sizeof *sample + 8 * sample->key_words;
+    *offset += sizeof *sample + sizeof(uint64_t) * sample->key_words;
     return sample;
 }
 
