@@ -80,7 +80,7 @@ static inline uint32_t hash_of_block(link_key key)
 }
 
 /* Keys are scattered, so it pays to announce one a little before it is used. */
-static inline void graph_expect(const struct graph *graph, link_key key)
+HOT void graph_expect(const struct graph *graph, link_key key)
 {
     hash_index_expect(&graph->block_index, hash_of_block(key));
 }

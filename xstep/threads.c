@@ -13,6 +13,7 @@ struct open_event {
     uint32_t region_site;
     bool is_region; /* a thread pool's task, whose end is not known yet */
     bool is_in_call;
+    bool is_work; /* all its time counts for its node */
 };
 
 struct thread {
@@ -251,14 +252,15 @@ HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *a
     }
 
     node_id node = linked_node(trace, thread, sample, parent);
-    bool is_in_call = parent->is_in_call;
+    struct open_event above = *parent;
     size_t depth = thread->open.count;
     struct open_event *event = ARRAY_PUSH(&thread->open);
     if (!event)
         return -1;
     event->time = sample->time;
     event->node = node;
-    event->is_in_call = is_in_call;
+    event->is_in_call = above.is_in_call;
+    event->is_work = sample->activity && sample->role != ROLE_REGION_START;
     if (sample->role && play_role(trace, thread, arrival, event))
         return -1;
     node = event->node;
@@ -266,7 +268,9 @@ HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *a
         thread->open.count = LESSER(thread->open.count, depth);
     if (pass_on(trace, arrival, node))
         return -1;
-
+    if (above.is_work && above.node == node && sample->activity == ACTIVITY_HOST &&
+        !trace->keeps_names)
+        return 0;
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
 
@@ -314,7 +318,8 @@ int threads_add(struct threads *threads, const struct arrival *arrival)
         thread->last_added = sample->time;
     }
     if (!threads->sorts && !threads->events_to_hold) {
-        thread->last_nested = thread->last_added;
+        if (!sample->is_async)
+            thread->last_nested = sample->time;
         return nest(threads->trace, thread, arrival);
     }
     if (backlog_add(&threads->backlog, arrival, thread->index))

@@ -29,7 +29,7 @@ void *dict_find(const struct dict *dict, struct str key);
 void *dict_put(struct dict *dict, struct str key, bool *added);
 
 /* Makes a later use of the key faster; see hash_index_expect(). */
-static inline void dict_expect(const struct dict *dict, struct str key)
+HOT void dict_expect(const struct dict *dict, struct str key)
 {
     hash_index_expect(&dict->index, (uint32_t)hash_bytes(key));
 }

@@ -39,8 +39,9 @@ HOT struct hash_slot *hash_index_probe(const struct hash_index *index, uint32_t 
     }
 }
 
-/* A large index misses the cache at every probe, unless the hash is announced a little before. */
-static inline void hash_index_expect(const struct hash_index *index, uint32_t hash)
+/* A large index misses the cache at every probe, unless the hash is announced a little before.
+ * Wrappers must be HOT too: GCC drops calls of a function that only prefetches. */
+HOT void hash_index_expect(const struct hash_index *index, uint32_t hash)
 {
     if (index->slots)
         __builtin_prefetch(&index->slots[hash & (index->slot_count - 1)]);

@@ -72,10 +72,10 @@ HOT bool has_same_key(const void *sought, uint32_t number)
 
 static uint32_t hash_key(const struct op_table *table, const struct op *op)
 {
-    interned key[OP_FIELD_COUNT];
-    for (size_t field = 0; field < OP_FIELD_COUNT; field++)
-        key[field] = table->key & OP_BIT(field) ? op->fields[field] : NULL;
-    return (uint32_t)hash_bytes(STR_OF(key));
+    uint64_t hash = 0;
+    for (unsigned left = table->key; left; left &= left - 1)
+        hash = (hash + (uintptr_t)op->fields[__builtin_ctz(left)]) * 0x9e3779b97f4a7c15ULL;
+    return (uint32_t)hash_bytes(STR_OF(hash));
 }
 
 struct op *op_table_add(struct op_table *table, const struct op *like)
