@@ -108,6 +108,29 @@ END
     done
 }
 
+@test "xhlo lists the modules of small files side by side as one thread does" {
+    for file in "$FIXTURES"/jax/*.xplane.pb.zst; do
+        zstd -qdc "$file" >"$(basename "$file" .zst)"
+    done
+    mkspace bare.xplane.pb <<<$'plane /host:CPU\nline 1 main\nevent f 0 5 hlo_op=f hlo_module=lost program_id=99'
+    for command in xhlo 'xhlo --module mlp' 'xhlo --module mlp --instructions' 'xhlo -O pb'; do
+        $command -j1 ./*.pb ./*.pb >one 2>&1
+        $command -j3 ./*.pb ./*.pb 2>&1 | cmp one -
+    done
+    prints 'xhlo -qj3 ./*.pb ./*.pb --module mlp -c runs --no-header' <<<6
+    exits 0 'xhlo -j3 ./*.pb ./*.pb' 'saved no HLO module: lost\(99\)$'
+}
+
+@test "each of many names keeps its own events when metadata is read on many threads" {
+    mkspace c.xplane.pb <<END
+plane /device:GPU:0
+line 1 Stream
+repeat 30000 10 k{i} 0 7 kernel_details=regs:1 tf_op=op{i}:Mul
+END
+    xkernels -j3 c.xplane.pb -c name,op_name,total_ns --no-header | sort >got
+    seq 0 29999 | sed 's/.*/k&\top&\t7/' | sort | cmp got -
+}
+
 @test "among files that are read side by side, saved rows count and the first damaged one is named" {
     for number in {10..19}; do
         host "name$number" "$number"

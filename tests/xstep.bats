@@ -553,3 +553,40 @@ END
     prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'30\n37'
     prints 'xstep c.xplane.pb --events -c step,name | grep end:' <<<$'0|end: quick\n1|end: slow'
 }
+
+@test "links with neighbouring ids stay apart, also beside an id that is a constant" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 main
+repeat 4 1000 train 0 900 _r=1 step_num={i}
+repeat 70 1 noise 1 0 _p=6
+event start 100 1 _p=7
+event start 1100 1 _p=4
+event start 2100 1 _p=8
+event start 3100 1 _p=3
+line 2 worker
+event task 110 10 _c=7
+repeat 70 2 noise 200 1 _c=6
+event task 1110 20 _c=4
+event task 1200 500 _c=5
+event task 2110 30 _c=8
+event task 3110 40 _c=3
+END
+    prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'11\n21\n31\n41'
+}
+
+@test "an event counts for its own step even inside work that has none" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 main
+repeat 2 1000 train 0 900 _r=1 step_num={i}
+repeat 2 1000 start 0 0 _p={i}
+line 2 worker
+event loop 0 2000
+event task 100 50 _c=0
+event inner 110 10
+event between 500 100
+event task 1100 70 _c=1
+END
+    prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'50\n70'
+}
