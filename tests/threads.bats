@@ -121,6 +121,22 @@ END
     exits 0 'xhlo -j3 ./*.pb ./*.pb' 'saved no HLO module: lost\(99\)$'
 }
 
+@test "a damaged module gets the runs of every host, whatever each calls it" {
+    printf '\x0a\x05\x1a\x7f\x01\x01\x01' >damaged
+    for name in a b c d; do
+        mkspace $name.xplane.pb <<END
+plane /host:metadata
+module $name(1) damaged program_id=1
+plane /host:CPU
+line 1 main
+event f 0 5 hlo_op=f hlo_module=$name program_id=1
+END
+    done
+    for threads in 1 2; do
+        prints "xhlo -qj$threads ./*.pb -c runs,time_ns --no-header" <<<'4|20'
+    done
+}
+
 @test "each of many names keeps its own events when metadata is read on many threads" {
     mkspace c.xplane.pb <<END
 plane /device:GPU:0

@@ -7,7 +7,7 @@
 /* Where an id was last seen with a module. */
 struct placement {
     struct entry *entry;
-    interned host;
+    interned host, name; /* a damaged module has the name that it came under */
 };
 
 static int extract(struct survey *survey, struct entry *entry, struct str proto)
@@ -42,7 +42,8 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     struct placement *placement = dict_put(&survey->placements, STR_OF(module->program_id), NULL);
     if (!placement)
         return -1;
-    *placement = (struct placement){entry, intern(&survey->names, capture->host)};
+    *placement = (struct placement){entry, intern(&survey->names, capture->host),
+                                    intern(&survey->names, module->name)};
     if (proto.data && entry == survey->catalog.chosen)
         dict_free(&survey->timings); /* they were a worse match's */
     if (proto.data && survey->stream.sink && pass_on(survey, capture, module, proto))
@@ -94,7 +95,7 @@ static struct entry *entry_of(const struct survey *survey, struct str host,
     const struct placement *placement = dict_find(&survey->placements, STR_OF(program->id));
     if (!program->has_id || !placement || !str_equal(text_of(placement->host), host))
         return NULL;
-    return program->has_proto || str_equal(placement->entry->name, text_of(program->name))
+    return program->has_proto || str_equal(text_of(placement->name), text_of(program->name))
                ? placement->entry
                : NULL;
 }
@@ -147,6 +148,7 @@ static void end_timer(struct timer *timer)
     survey_free(&timer->part);
 }
 
+/* Only the list is made from branches, as they keep no protos. */
 static void begin_part(struct timer *branch)
 {
     branch->part = (struct survey){.needs_times = true, .catalog.outlines = true};

@@ -5,7 +5,7 @@
 /* Nesting needs each thread's events in order, which is how profilers store them. To be sure, the
  * first events of the capture and of each thread are held back. If those are out of order, all
  * that follow are held too, and sorted. Disorder that shows only later spoils the trace. */
-enum { CAPTURE_PROBATION_EVENTS = 1 << 12, THREAD_PROBATION_EVENTS = 1 << 8 };
+enum { CAPTURE_PROBATION_EVENTS = 1 << 15, THREAD_PROBATION_EVENTS = 1 << 8 };
 
 struct open_event {
     struct window time;
@@ -268,6 +268,7 @@ HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *a
         thread->open.count = LESSER(thread->open.count, depth);
     if (pass_on(trace, arrival, node))
         return -1;
+    /* A sibling of another node may have displaced the parent from `covers`. */
     if (above.is_work && above.node == node && sample->activity == ACTIVITY_HOST &&
         !trace->keeps_names)
         return 0;

@@ -93,8 +93,7 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
     return at + head;
 }
 
-/* How many bytes hop_message() steps over before the first message that starts at `stop` or later.
- */
+/* The bytes that hop_message() steps over until a message starts at `stop` or later. */
 size_t hop_messages(struct str bytes, uint8_t tag, size_t stop);
 
 /* The next message with the tag, and its metadata id. `after_id` is NULL if that was not first. */

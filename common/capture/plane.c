@@ -163,15 +163,13 @@ static int allocate_metadata(struct parsing *parsing)
     return 0;
 }
 
-static int parse_slice(void *context, size_t number, size_t end)
+static int parse_slice(const struct parsing *parsing, struct slice slice)
 {
-    const struct parsing *parsing = context;
     struct xplane *plane = parsing->plane;
     struct wire_field field;
     struct xevent_metadata entry;
     int64_t id;
-    (void)end;
-    for (struct slice slice = parsing->slices.items[number]; wire_next(&slice.fields, &field);) {
+    while (wire_next(&slice.fields, &field)) {
         if (field.tag != TAG_PLANE_EVENT_METADATA && field.tag != TAG_PLANE_STAT_METADATA)
             continue;
         if (!parse_entry(field.bytes, &id, &entry))
@@ -185,6 +183,15 @@ static int parse_slice(void *context, size_t number, size_t end)
                 (struct xstat_metadata){id, entry.name, type_of(&parsing->stat_types, entry.name)};
         }
     }
+    return 0;
+}
+
+static int parse_slices(void *context, size_t first, size_t end)
+{
+    const struct parsing *parsing = context;
+    for (size_t i = first; i < end; i++)
+        if (parse_slice(parsing, parsing->slices.items[i]))
+            return -1;
     return 0;
 }
 
@@ -214,7 +221,7 @@ int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
                   add_types(&parsing.event_types, xevent_type_names) ||
                   add_types(&parsing.event_types, event_types) || cut_slices(&parsing) ||
                   allocate_metadata(&parsing) ||
-                  pipeline_cover(parsing.slices.count, 1, parse_slice, &parsing, plane->threads) ||
+                  pipeline_cover(parsing.slices.count, 1, parse_slices, &parsing, plane->threads) ||
                   index_ids(&parsing);
     dict_free(&parsing.stat_types.by_name);
     dict_free(&parsing.event_types.by_name);

@@ -114,7 +114,9 @@ class Bench:
             raise ChildProcessError(f"{command}: status {min(failures)}: {errors.read_text()}")
         return Result(seconds, max(map(int, memory.read_text().split())) / 1024, output.decode())
 
-    def run_peer(self, command: str, path: Path, weighs: bool = True, keeps: bool = False) -> Result:
+    def run_peer(
+        self, command: str, path: Path, weighs: bool = True, keeps: bool = False
+    ) -> Result:
         """The peers keep caches beside the captures and in TMPDIR, so each run gets new ones."""
         with tempfile.TemporaryDirectory(dir=path.parent.parent) as fresh:
             for capture in path.iterdir() if path.is_dir() else [path]:
