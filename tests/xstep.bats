@@ -179,6 +179,23 @@ EOF
 EOF
 }
 
+@test "an asynchronous event ends a task wherever it is stored" {
+    start='event ThreadpoolListener::StartRegion 10 0 _ct=15 _c=1'
+    stop='event ThreadpoolListener::StopRegion 30 0 _a=1'
+    for events in "$start"$'\n'"$stop" "$stop"$'\n'"$start"; do
+        mkspace c.xplane.pb <<EOF
+plane /host:CPU
+line 1 python
+event train 0 100 step_num=0
+event ThreadpoolListener::Record 5 0 _pt=15 _p=1
+line 2 pool
+$events
+event op 50 10
+EOF
+        prints 'xstep c.xplane.pb --no-header -c host_compute_ns' <<<20
+    done
+}
+
 @test "any number of events may be out of order, also in a pipe" {
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU

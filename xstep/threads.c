@@ -275,11 +275,17 @@ HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *a
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
 }
 
+/* An asynchronous event nests in nothing, but may still end its thread's task or join its piece. */
+HOT bool needs_order(const struct sample *sample)
+{
+    return !sample->is_async || sample->role == ROLE_REGION_STOP || sample->role == ROLE_PROGRAM_OP;
+}
+
 static int nest_held(void *context, const struct held_event *event)
 {
     struct threads *threads = context;
     struct thread *thread = threads->all.values.items[event->thread];
-    if (!event->sample.is_async) {
+    if (needs_order(&event->sample)) {
         threads->trace->is_spoiled |= compare_nesting(event->sample.time, thread->last_nested) < 0;
         thread->last_nested = event->sample.time;
     }
@@ -314,12 +320,12 @@ int threads_add(struct threads *threads, const struct arrival *arrival)
     const struct sample *sample = arrival->sample;
     if (sample->group != NO_ID)
         return add_grouped(threads->trace, thread, arrival);
-    if (!sample->is_async) {
+    if (needs_order(sample)) {
         threads->sorts |= compare_nesting(sample->time, thread->last_added) < 0;
         thread->last_added = sample->time;
     }
     if (!threads->sorts && !threads->events_to_hold) {
-        if (!sample->is_async)
+        if (needs_order(sample))
             thread->last_nested = sample->time;
         return nest(threads->trace, thread, arrival);
     }
