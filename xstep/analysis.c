@@ -191,7 +191,7 @@ static int read_once(struct analysis *analysis, bool is_baseline)
 {
     static const struct xvisitor visitor = {
         .stat_types = sampler_stat_types,
-        .event_types = sampler_event_types,
+        .event_types = meaning_event_types,
         .capture_begin = begin_capture,
         .wants_plane = wants_plane,
         .plane_begin = begin_plane,

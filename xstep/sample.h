@@ -1,38 +1,8 @@
 /* Reduces events to what steps need of them. This is the part that runs on many threads. */
 #pragma once
 
-#include "xstep/activity.h"
 #include "xstep/graph.h"
-
-/* What an event means for the links between events. */
-enum role {
-    ROLE_PLAIN,
-    ROLE_MARKER,       /* the user's mark of a step; `value` is its level, and 0 is the weakest */
-    ROLE_GROUP_MARKER, /* `value` is whether the profiler named the step on it */
-    ROLE_DEVICE_MARKER,
-    ROLE_REGION_START, /* of a thread pool's task */
-    ROLE_REGION_STOP,
-    ROLE_EXECUTOR,     /* `value` is its function call's id */
-    ROLE_GET_NEXT,     /* likewise */
-    ROLE_DATASET_CALL, /* tf.data calls a function; likewise */
-    ROLE_FUNCTION,     /* a call of a TensorFlow function; likewise, if it has one */
-    ROLE_EAGER_OP,
-    ROLE_DISPATCH,    /* a call of a compiled program */
-    ROLE_PROGRAM_OP,  /* a thunk or kernel; `value` is its program's key */
-    ROLE_ASYNC_START, /* of a TPU collective */
-    ROLE_ASYNC_DONE,
-
-    /* These only tell how to read an event's stats. */
-    ROLE_EXECUTOR_DONE,
-    ROLE_TPU_EXECUTE,
-    ROLE_TPU_ENQUEUE,
-    ROLE_TPU_COMPLETE,
-    ROLE_QUEUE_PUT,
-    ROLE_QUEUE_TAKE,
-    ROLE_TRACE_CONTEXT,
-    ROLE_BATCH,
-    ROLE_BATCH_SESSION,
-};
+#include "xstep/meaning.h"
 
 #define NO_ID UINT64_MAX
 
@@ -68,13 +38,6 @@ struct sample {
     bool is_implicit; /* a marker that is an event of the runtime, not of the user */
 };
 
-/* What can be told from an event's name. */
-struct meaning {
-    uint8_t activity, role;
-    bool is_named_like_marker;
-    uint32_t name_hash;
-};
-
 struct sampler {
     const struct xplane *plane;
     struct meaning *meanings; /* for each event metadata */
@@ -83,7 +46,7 @@ struct sampler {
     bool keeps_all; /* even events that change no step */
 };
 
-extern const struct xtype_name sampler_stat_types[], sampler_event_types[];
+extern const struct xtype_name sampler_stat_types[];
 
 MUST_CHECK int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane);
 
