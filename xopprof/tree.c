@@ -6,13 +6,10 @@
 const char *const node_kind_names[NODE_KIND_COUNT] = {
     "root", "program", "category", "scope", "duplicates", "op", "fused", "idle", "other"};
 
-static void link_node(struct node *node, struct node *parent, enum node_kind kind, interned name)
+static void link_node(struct node *node)
 {
-    *node = (struct node){.kind = kind, .name = name, .parent = parent};
-    if (parent) {
-        node->next = parent->first_child;
-        parent->first_child = node;
-    }
+    node->next = node->parent->first_child;
+    node->parent->first_child = node;
 }
 
 struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,
@@ -20,21 +17,22 @@ struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kin
 {
     struct node *node = arena_alloc(&tree->index.arena, 1, sizeof *node);
     if (node)
-        link_node(node, parent, kind, name);
+        *node = (struct node){parent, name, .kind = kind};
+    if (node && parent)
+        link_node(node);
     return node;
 }
 
-/* Finds or makes the child. Ops of different programs are different, whatever their names. */
+/* Finds or makes the child. */
 static struct node *child_of(struct tree *tree, struct node *parent, enum node_kind kind,
                              interned name, interned program)
 {
-    const uintptr_t key[] = {(uintptr_t)parent + kind, (uintptr_t)name, (uintptr_t)program};
+    const struct node like = {parent, name, program, .kind = kind};
+    struct str key = str_head(STR_OF(like), offsetof(struct node, depth));
     bool is_new;
-    struct node *node = parent ? dict_put(&tree->index, STR_OF(key), &is_new) : NULL;
-    if (node && is_new) {
-        link_node(node, parent, kind, name);
-        node->program = program;
-    }
+    struct node *node = parent ? dict_put(&tree->index, key, &is_new) : NULL;
+    if (node && is_new)
+        link_node(node);
     return node;
 }
 
@@ -229,7 +227,7 @@ int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps
     tree->options = *options;
     tree->names = &profile->names;
     tree->fusions = &profile->fusions;
-    tree->index = DICT(struct node);
+    tree->index = DICT_OF_KEYED(struct node);
     tree->whole_ps = has_idle ? totals->elapsed_ps : totals->capture_ps; /* for sorting by share */
     tree->root = tree_new_node(tree, NULL, NODE_ROOT,
                                or_else(tree, NULL, totals->is_from_rows ? "kernels" : "total"));

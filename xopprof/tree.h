@@ -24,16 +24,20 @@ extern const char *const node_kind_names[NODE_KIND_COUNT];
 enum { SCOPE_MAX_DEPTH = 64 };
 
 struct node {
-    int128 time_ps, self_ps;
-    int128 count;           /* or UNKNOWN */
-    struct op_costs *costs; /* of all below it, fused instructions aside; may be NULL */
-    interned name, program, category, op_name, source;
-    struct node *parent, *first_child, *next;
-    size_t child_count; /* before any cut */
+    /* These four tell nodes apart. Ops of different programs differ, whatever their names. */
+    struct node *parent;
+    interned name, program;
     enum node_kind kind;
+
     uint8_t depth;
     bool is_instruction;
     bool borrows_costs; /* from its only op */
+    int128 time_ps, self_ps;
+    int128 count;           /* or UNKNOWN */
+    struct op_costs *costs; /* of all below it, fused instructions aside; may be NULL */
+    interned category, op_name, source;
+    struct node *first_child, *next;
+    size_t child_count; /* before any cut */
 };
 
 struct tree_options {

@@ -8,7 +8,10 @@ struct search {
 HOT bool has_key(const void *sought, uint32_t number)
 {
     const struct search *search = sought;
-    return str_equal(*dict_key(search->dict->values.items[number - 1]), search->key);
+    const void *value = search->dict->values.items[number - 1];
+    return str_equal(search->dict->is_keyed_by_value ? (struct str){value, search->key.size}
+                                                     : *dict_key(value),
+                     search->key);
 }
 
 void *dict_find(const struct dict *dict, struct str key)
@@ -22,6 +25,20 @@ void *dict_find(const struct dict *dict, struct str key)
 }
 
 /* An entry is its key's view, its value and its key's bytes, in one piece of the arena. */
+static void *new_value(struct dict *dict, struct str key)
+{
+    if (dict->is_keyed_by_value) {
+        void *value = arena_alloc(&dict->arena, dict->value_bytes, 1);
+        return value ? memcpy(value, key.data, key.size) : NULL;
+    }
+    struct str *entry = arena_alloc(&dict->arena, sizeof key + dict->value_bytes + key.size + 1, 1);
+    if (!entry)
+        return NULL;
+    char *copy = (char *)(entry + 1) + dict->value_bytes;
+    *entry = (struct str){key.size ? memcpy(copy, key.data, key.size) : copy, key.size};
+    return entry + 1;
+}
+
 void *dict_put(struct dict *dict, struct str key, bool *added)
 {
     uint32_t hash = (uint32_t)hash_bytes(key);
@@ -34,13 +51,11 @@ void *dict_put(struct dict *dict, struct str key, bool *added)
     if (slot->number)
         return dict->values.items[slot->number - 1];
 
-    struct str *entry = arena_alloc(&dict->arena, sizeof key + dict->value_bytes + key.size + 1, 1);
-    if (!entry || ARRAY_ADD(&dict->values, entry + 1))
+    void *value = new_value(dict, key);
+    if (!value || ARRAY_ADD(&dict->values, value))
         return NULL;
-    char *copy = (char *)(entry + 1) + dict->value_bytes;
-    *entry = (struct str){key.size ? memcpy(copy, key.data, key.size) : copy, key.size};
     *slot = (struct hash_slot){hash, (uint32_t)dict->values.count};
-    return entry + 1;
+    return value;
 }
 
 void dict_free(struct dict *dict)
@@ -48,7 +63,7 @@ void dict_free(struct dict *dict)
     free(dict->values.items);
     hash_index_free(&dict->index);
     arena_free(&dict->arena);
-    *dict = (struct dict){.value_bytes = dict->value_bytes};
+    *dict = (struct dict){.value_bytes = dict->value_bytes, dict->is_keyed_by_value};
 }
 
 interned intern(struct dict *names, struct str text)

@@ -6,12 +6,17 @@
 
 struct dict {
     size_t value_bytes;
+    bool is_keyed_by_value;
     ARRAY(void *) values; /* in order of insertion */
     struct hash_index index;
     struct arena arena;
 };
 
 #define DICT(type) ((struct dict){.value_bytes = sizeof(type)})
+
+/* For very many small entries. All keys have one size, and each is stored only as the first bytes
+ * of its value, so there is no dict_key(). */
+#define DICT_OF_KEYED(type) ((struct dict){.value_bytes = sizeof(type), .is_keyed_by_value = true})
 
 /* Walks anything that has `values` as a dict has. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */

@@ -100,7 +100,7 @@ void array_select(void *items, size_t count, size_t item_size, size_t kept,
 struct arena_block {
     struct arena_block *previous;
     size_t size; /* with this header */
-    alignas(max_align_t) char data[];
+    alignas(int128) char data[];
 };
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
@@ -108,7 +108,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
         return allocated(NULL, 0);
-    bytes = (GREATER(bytes, 1) + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    bytes = (GREATER(bytes, 1) + alignof(int128) - 1) & -alignof(int128);
     if (bytes > arena->left_bytes) {
         size_t usual = arena->last ? LESSER(2 * arena->last->size, ARENA_BLOCK_MAX_BYTES) : 1024;
         size_t block_bytes = GREATER(sizeof(struct arena_block) + bytes, usual);

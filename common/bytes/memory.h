@@ -72,7 +72,7 @@ struct arena {
     size_t left_bytes;
 };
 
-/* Zeroed, and aligned for any type. */
+/* Zeroed, and aligned for pointers, doubles and int128. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
 
 /* A NUL-terminated copy; empty if memory ran out. */

@@ -12,7 +12,8 @@ struct str {
 };
 
 /* Sums of 64-bit times and costs, which cannot wrap in any input that fits a disk. */
-typedef __int128 int128;
+/* Aligned as a pointer is, which spares rows and arenas their padding. */
+typedef __int128 int128 __attribute__((aligned(8)));
 
 #define STR(literal) ((struct str){"" literal, sizeof(literal) - 1})
 #define STR_OF(object) ((struct str){(const char *)&(object), sizeof(object)})

@@ -3,19 +3,27 @@
 #include "common/bytes/wire.h"
 #include "common/model/op.h"
 
+/* A part is its three texts as pointers, its costs as varints that UNKNOWN makes 0, and its name. */
+enum { TEXTS_BYTES = offsetof(struct instruction_traits, flops) };
+
 void fusion_body_add(struct buffer *body, struct str name, const struct instruction_traits *traits)
 {
-    buffer_add(body, STR_OF(*traits));
+    buffer_add(body, str_head(STR_OF(*traits), TEXTS_BYTES));
+    wire_put_varint(body, (uint64_t)traits->flops + 1);
+    wire_put_varint(body, (uint64_t)traits->bytes + 1);
     wire_put_bytes(body, BYTES_TAG(1), name);
 }
 
 bool fusion_body_next(struct str *body, struct str *name, struct instruction_traits *traits)
 {
-    struct wire wire = wire_over(str_after(*body, sizeof *traits));
+    struct wire wire = wire_over(str_after(*body, TEXTS_BYTES));
     struct wire_field field;
-    if (!wire_next(&wire, &field))
+    uint64_t flops, bytes;
+    if (!wire_varint(&wire, &flops) || !wire_varint(&wire, &bytes) || !wire_next(&wire, &field))
         return false;
-    memcpy(traits, str_data(*body), sizeof *traits);
+    memcpy(traits, str_data(*body), TEXTS_BYTES);
+    traits->flops = (int64_t)(flops - 1);
+    traits->bytes = (int64_t)(bytes - 1);
     *name = field.bytes;
     *body = wire_rest(wire);
     return true;
@@ -24,13 +32,9 @@ bool fusion_body_next(struct str *body, struct str *name, struct instruction_tra
 struct fusion *fusion_put(struct dict *fusions, interned program, interned hlo_op)
 {
     const interned key[] = {program, hlo_op};
-    fusions->value_bytes = sizeof(struct fusion);
-    struct fusion *fusion = dict_put(fusions, STR_OF(key), NULL);
-    if (fusion) {
-        fusion->program = program;
-        fusion->hlo_op = hlo_op;
-    }
-    return fusion;
+    if (!fusions->value_bytes)
+        *fusions = DICT_OF_KEYED(struct fusion);
+    return dict_put(fusions, STR_OF(key), NULL);
 }
 
 struct fusion *fusion_find(const struct dict *fusions, interned program, interned hlo_op)

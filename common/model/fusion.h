@@ -11,7 +11,7 @@ struct fused_part {
 };
 
 struct fusion {
-    interned program, hlo_op;
+    interned program, hlo_op; /* its key */
     int128 body_executions;
     interned body; /* may be NULL; fusion_unpack() adds it to the parts */
     ARRAY(struct fused_part) parts;

@@ -67,7 +67,7 @@ struct programs {
     struct arena arena;
     struct buffer loaded;
 
-    /* For each module's bytes, a dict of the struct joined_instruction that were asked for. */
+    /* For each module's bytes, a dict of the instructions that were asked for. */
     struct dict digests, earlier_digests; /* of this capture, and of the last */
 };
 

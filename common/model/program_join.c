@@ -92,6 +92,11 @@ struct clue {
     interned hlo_op, kernel;
 };
 
+struct digest_entry {
+    struct clue clue;
+    struct joined_instruction joined; /* without a name if the module has none such */
+};
+
 /* Command buffers hide which instruction launched a kernel. */
 static struct clue clue_of(const struct pending_op *pending)
 {
@@ -182,7 +187,8 @@ static int look_up(struct join *join, const struct pending_op *pending, bool is_
                    const struct joined_instruction **found)
 {
     struct clue clue = clue_of(pending);
-    struct joined_instruction *known = dict_find(join->digest, STR_OF(clue)), joined = {0};
+    struct digest_entry *known = dict_find(join->digest, STR_OF(clue));
+    struct joined_instruction joined = {0};
     struct kernel_match match;
     *found = NULL;
     if (!known) {
@@ -193,9 +199,9 @@ static int look_up(struct join *join, const struct pending_op *pending, bool is_
             return 0;
         if (!(known = dict_put(join->digest, STR_OF(clue), NULL)))
             return -1;
-        *known = joined;
+        known->joined = joined;
     }
-    *found = known->name ? known : NULL;
+    *found = known->joined.name ? &known->joined : NULL;
     return 0;
 }
 
@@ -263,7 +269,7 @@ static struct dict *digest_of(struct programs *programs, struct str proto)
 
     struct dict *digest = dict_put(&programs->digests, STR_OF(key), &is_new);
     if (digest && is_new) {
-        *digest = earlier ? *earlier : DICT(struct joined_instruction);
+        *digest = earlier ? *earlier : DICT_OF_KEYED(struct digest_entry);
         if (earlier)
             *earlier = (struct dict){0};
     }
