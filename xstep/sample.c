@@ -1,23 +1,5 @@
 #include "xstep/sample.h"
 
-enum {
-    STAT_PRODUCER_TYPE = XSTAT_CUSTOM,
-    STAT_PRODUCER,
-    STAT_CONSUMER_TYPE,
-    STAT_CONSUMER,
-    STAT_CONSUMER_PROCESS,
-    STAT_PROCESS,
-    STAT_ID,
-    STAT_FUNCTION_ID,
-    STAT_ITERATION,
-    STAT_QUEUE,
-    STAT_CORE_TYPE,
-    STAT_REQUEST,
-    STAT_QUEUE_ADDRESS,
-    STAT_GRAPH_TYPE,
-    STAT_INPUT_STAGE,
-    STAT_COUNT,
-};
 _Static_assert(STAT_COUNT <= 64, "stat types are kept in a word");
 
 const struct xtype_name sampler_stat_types[] = {
@@ -381,42 +363,4 @@ int sampler_decode(const struct sampler *sampler, struct xchunk *chunk)
            : sampler->plane->kind == XPLANE_GPU ? decode_on(sampler, chunk, ON_GPU)
            : chunk->line->kind == XLINE_WORK    ? decode_on(sampler, chunk, TPU_OP)
                                                 : decode_on(sampler, chunk, TPU_FRAME);
-}
-
-static struct xvalue stat_of(const struct xevent *event, unsigned type)
-{
-    return xstats_find(xevent_stats(event), type);
-}
-
-static void print_program(const struct xevent *event, struct buffer *out)
-{
-    struct xvalue id = stat_of(event, XSTAT_PROGRAM_ID);
-    struct str module = stat_of(event, XSTAT_HLO_MODULE).text;
-    if (xvalue_is_integer(id))
-        program_name_print(out, module, id.bits);
-    else
-        buffer_add(out, module);
-}
-
-void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out)
-{
-    struct xevent event;
-    xchunk_peek_at(chunk, sample->offset, &event);
-    xevent_open(&event);
-    struct str name = event.metadata->name;
-    if (sample->role == ROLE_PROGRAM_OP) {
-        print_program(&event, out);
-    } else if (sample->role == ROLE_FUNCTION) {
-        buffer_add(out, str_after(name, str_starts(name, EAGER_PREFIX) ? strlen(EAGER_PREFIX) : 0));
-    } else if (stat_of(&event, XSTAT_STEP_NAME).kind) {
-        xvalue_print(out, stat_of(&event, XSTAT_STEP_NAME));
-    } else {
-        struct xvalue prefix = stat_of(&event, STAT_GRAPH_TYPE),
-                      count = stat_of(&event, STAT_ITERATION);
-        count = count.kind ? count : stat_of(&event, XSTAT_STEP_NUM);
-        buffer_add(out, prefix.text.size ? prefix.text : name);
-        buffer_text(out, count.kind && chunk->line->kind == XLINE_WORK ? " " : "");
-        if (chunk->line->kind == XLINE_WORK)
-            xvalue_print(out, count);
-    }
 }

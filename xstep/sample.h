@@ -46,6 +46,25 @@ struct sampler {
     bool keeps_all; /* even events that change no step */
 };
 
+/* The stats that only xstep knows, and their names. */
+enum {
+    STAT_PRODUCER_TYPE = XSTAT_CUSTOM,
+    STAT_PRODUCER,
+    STAT_CONSUMER_TYPE,
+    STAT_CONSUMER,
+    STAT_CONSUMER_PROCESS,
+    STAT_PROCESS,
+    STAT_ID,
+    STAT_FUNCTION_ID,
+    STAT_ITERATION,
+    STAT_QUEUE,
+    STAT_CORE_TYPE,
+    STAT_REQUEST,
+    STAT_QUEUE_ADDRESS,
+    STAT_GRAPH_TYPE,
+    STAT_INPUT_STAGE,
+    STAT_COUNT,
+};
 extern const struct xtype_name sampler_stat_types[];
 
 MUST_CHECK int sampler_begin_plane(struct sampler *sampler, const struct xplane *plane);
@@ -64,8 +83,5 @@ static inline link_key executor_key(const struct sample *sample)
 {
     return link_key_of(iteration_key(sample->value, sample->iteration), sample->consumes);
 }
-
-/* The name of the step, function or program that the sample stands for. */
-void sample_print_title(const struct sample *sample, struct xchunk *chunk, struct buffer *out);
 
 void sampler_free(struct sampler *sampler);

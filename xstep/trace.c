@@ -1,5 +1,6 @@
 #include "xstep/devices.h"
 #include "xstep/threads.h"
+#include "xstep/title.h"
 
 /* What was last worked out for one event metadata of the current plane. */
 struct metadata_notes {
@@ -164,7 +165,7 @@ static uint32_t named_site(struct trace *trace, const struct sample *sample)
 interned trace_compose_title(struct trace *trace, const struct sample *sample, struct xchunk *chunk)
 {
     trace->text.size = 0;
-    sample_print_title(sample, chunk, &trace->text);
+    title_print(&trace->text, sample, chunk);
     return intern(&trace->names, buffer_view(&trace->text));
 }
 

@@ -137,7 +137,7 @@ static void *help(void *context)
 {
     struct run *run = context;
     sched_setaffinity(0, sizeof run->cores, &run->cores);
-    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * PIPELINE_SLOTS_PER_THREAD});
+    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * ring_size(run)});
     return NULL;
 }
 

@@ -25,7 +25,7 @@ struct pipeline {
     int (*work)(void *context, size_t slot);   /* may be NULL */
     int (*finish)(void *context, size_t slot); /* likewise; it runs beside starts and work */
     bool orders_work;                          /* it too happens one at a time, in order */
-    bool has_large_jobs; /* so threads start at once, with half of their slots */
+    bool has_large_jobs; /* so threads start at once, and use only the first half of the slots */
 };
 
 /* Fails with the failure of the first job, in order, that has one. */

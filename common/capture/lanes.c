@@ -122,14 +122,14 @@ int lanes_read(struct dispatch *dispatch)
     static const struct pipeline pipeline = {
         .start = start_file, .work = try_file, .finish = finish_file, .has_large_jobs = true};
     unsigned threads = dispatch->options->threads;
-    struct lanes lanes = {dispatch, 0,
-                          memory_zeroed(pipeline_slot_count(threads), sizeof *lanes.all)};
+    size_t count = pipeline_slot_count(threads) / 2;
+    struct lanes lanes = {dispatch, 0, memory_zeroed(count, sizeof *lanes.all)};
     int result = lanes.all ? 0 : -1;
-    for (size_t i = 0; i < pipeline_slot_count(threads) && !result; i++)
+    for (size_t i = 0; i < count && !result; i++)
         result = open_lane(&lanes.all[i], dispatch);
     if (!result)
         result = pipeline_run(&pipeline, &lanes, threads);
-    for (size_t i = 0; i < pipeline_slot_count(threads) && lanes.all; i++)
+    for (size_t i = 0; i < count && lanes.all; i++)
         close_lane(&lanes.all[i]);
     free(lanes.all);
     return result;
