@@ -196,6 +196,22 @@ EOF
     done
 }
 
+@test "two runs below one task stay apart, though a thunk of another comes between them" {
+    second='event op 50 20 hlo_op=a program_id=1 run_id=2'
+    for other in 'event other '{30,500}' 1 hlo_op=b program_id=2 '{_a=1,_c=7}; do
+        for events in "$other"$'\n'"$second" "$second"$'\n'"$other"; do
+            mkspace c.xplane.pb <<EOF
+plane /host:CPU
+line 1 worker
+event task 0 100 _ct=1 _c=1
+event op 10 10 hlo_op=a program_id=1 run_id=1
+$events
+EOF
+            prints 'xstep c.xplane.pb --no-header -c start_ns' <<<$'10\n50'
+        done
+    done
+}
+
 @test "any number of events may be out of order, also in a pipe" {
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU

@@ -172,12 +172,13 @@ static node_id add_thunk(struct trace *trace, struct thread *thread, const struc
     struct program *program = trace_program(trace, sample->value, arrival->title);
     struct piece *piece = thread->piece ? &trace->pieces.items[thread->piece - 1] : NULL;
     node_id parent = node;
-    bool has_same_parent = piece && parent && parent == thread->piece_parent;
-    if (has_same_parent) /* a second run below one event may be in another step */
-        node = thread->piece_run == sample->run ? piece->node : graph_add(&trace->graph, parent, 0);
-    else if (!node)
+    if (!parent)
         node = sample->run ? graph_consume(&trace->graph, sample->run, NULL)
                            : graph_add(&trace->graph, 0, 0);
+    else if (piece && parent == thread->piece_parent && sample->run == thread->piece_run)
+        node = piece->node;
+    else if (trace->graph.nodes.items[parent].kind == WORK_THUNKS)
+        node = graph_add(&trace->graph, parent, 0); /* a second run may be in another step */
     if (!node || !program)
         return 0;
     node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_THUNKS, 1);

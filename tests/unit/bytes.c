@@ -199,7 +199,9 @@ TEST(jobs_finish_in_order_up_to_the_first_failure)
         struct counting whole = {.failing = SIZE_MAX}, broken = {.failing = 777};
         assert_int_equal(pipeline_run(&pipeline, &whole, threads), 0);
         assert_int_equal(whole.finished, 5000);
-        assert_int_equal(whole.last_slot >= PIPELINE_SLOTS_PER_THREAD, threads > 1);
+        size_t own_slots = PIPELINE_SLOTS_PER_THREAD / (pipeline.has_large_jobs ? 2 : 1);
+        assert_int_equal(whole.last_slot >= own_slots, threads > 1);
+        assert_true(whole.last_slot < threads * own_slots);
         assert_int_equal(pipeline_run(&pipeline, &broken, threads), -1);
         assert_int_equal(broken.finished, 777);
         assert_string_equal(failure()->message, "job 777");
