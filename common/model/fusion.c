@@ -3,7 +3,8 @@
 #include "common/bytes/wire.h"
 #include "common/model/op.h"
 
-/* A part is its three texts as pointers, its costs as varints that UNKNOWN makes 0, and its name. */
+/* A part is its three texts as pointers, its costs as varints that UNKNOWN makes 0, and its name.
+ */
 enum { TEXTS_BYTES = offsetof(struct instruction_traits, flops) };
 
 void fusion_body_add(struct buffer *body, struct str name, const struct instruction_traits *traits)
