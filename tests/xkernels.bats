@@ -252,3 +252,13 @@ EOF
     xkernels c.xplane.pb -c self_ns,name,op_name,category >saved.tsv
     prints 'xkernels --by name saved.tsv c.xplane.pb -c self_ns,count,total_ns --no-header' <<<'300||'
 }
+
+@test "a group is one row, whether or not its key is also the name of one of its kernels" {
+    mkspace c.xplane.pb <<'END'
+plane /device:GPU:0
+line 1 'Stream #1'
+event gemm 0 10 kernel_details=regs:8 hlo_op=gemm
+event reduce 20 5 kernel_details=regs:8 hlo_op=gemm
+END
+    prints 'xkernels c.xplane.pb --no-header --by hlo_op -c hlo_op,count,self_ns' <<<'gemm|2|15'
+}

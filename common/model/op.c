@@ -73,11 +73,11 @@ HOT bool has_same_key(const void *sought, uint32_t number)
 /* New rows mostly have new names, which lie side by side, so those get slots in one cache line. */
 static uint32_t hash_key(const struct op_table *table, const struct op *op)
 {
-    uint64_t place = table->key & OP_BIT(OP_NAME) ? (uintptr_t)op->fields[OP_NAME] / 64 : 0;
-    uint64_t hash = place / 8;
+    interned name = table->key & OP_BIT(OP_NAME) ? op->fields[OP_NAME] : NULL;
+    uint64_t place = (uintptr_t)name / 64, hash = place / 8;
     for (unsigned left = table->key & ~OP_BIT(OP_NAME); left; left &= left - 1) {
         interned text = op->fields[__builtin_ctz(left)];
-        hash = hash * 0x9e3779b97f4a7c15ULL + (text == op->fields[OP_NAME] ? 1 : (uintptr_t)text);
+        hash = hash * 0x9e3779b97f4a7c15ULL + (text == name ? 1 : (uintptr_t)text);
     }
     return (uint32_t)(8 * hash_bytes(STR_OF(hash)) + place % 8);
 }
