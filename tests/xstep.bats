@@ -544,6 +544,84 @@ EOF
     done
 }
 
+@test "each step of a sharded program has its own run" {
+    for step in 0 1 2; do
+        prints "xstep '$TESTS/fixtures/jax/sharded.xplane.pb.zst' --select $step | xhlo --no-header -c runs --topk 1" <<<1
+    done
+}
+
+# queued_run LINK START PROGRAM ID RUN: a task that runs the program, and starts task LINK + 1.
+queued_run() {
+    echo "event task $2 9 _ct=15 _c=$1"
+    echo "event op $2 5 hlo_op=op hlo_module=$3 program_id=$4 run_id=$5"
+    echo "event next $(($2 + 6)) 1 _pt=15 _p=$(($1 + 1))"
+}
+
+@test "queued runs go to the calls of their own function, however the queues interleave" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PjitFunction(jit(slow)) 1 3
+repeat 3 10 PjitFunction(<lambda>) 5 3
+event first 2 1 _pt=15 _p=10
+event first 6 1 _pt=15 _p=20
+line 2 pool
+$(for run in 0 1 2; do queued_run "2$run" "1${run}0" jit__lambda 2 "$run"; done)
+$(for run in 0 1 2; do queued_run "1$run" "2${run}0" jit_slow 1 "$run"; done)
+END
+    for step in 0 1 2; do
+        prints "xstep -q c.xplane.pb --select $step | xkernels --no-header -c program,count" \
+            <<<$'jit__lambda(2)|1\njit_slow(1)|1'
+    done
+}
+
+@test "what a call dispatches to each CPU device is no call of its own" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PJRT_LoadedExecutable_Execute 1 7
+repeat 3 10 hand_over 2 1 _pt=15 _p={i}
+line 2 devices
+repeat 3 10 task 3 5 _ct=15 _c={i}
+repeat 3 10 CpuExecutable::Execute 4 1
+repeat 3 10 CpuExecutable::Execute 6 1
+event first 4 1 _pt=15 _p=10
+line 3 pool
+$(for run in 0 1 2; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
+END
+    for step in 0 1 2; do
+        prints "xstep -q c.xplane.pb --select $step | xkernels --no-header -c count" <<<1
+    done
+}
+
+@test "a queue from before the capture is in no step, and a remark says why" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PjitFunction(f) 1 3
+line 2 pool
+$(for run in 0 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
+END
+    exits 0 'xstep c.xplane.pb' block_until_ready
+    exits 4 'xstep -q c.xplane.pb --select 0-2 | xkernels'
+}
+
+@test "of programs that take the same time, the name decides which gives the steps" {
+    for order in 'a b' 'b a'; do
+        mkspace c.xplane.pb <<END
+plane /host:CPU
+$(for name in $order; do
+            echo "line $((0x$name)) $name"
+            echo "repeat 2 100 op 0 10 hlo_op=op hlo_module=$name program_id=$((0x$name)) run_id={i}"
+        done)
+END
+        prints 'xstep c.xplane.pb --no-header -c name' <<<$'a(10)\na(10)'
+    done
+}
+
 @test "launches count whichever thread has them, and of two with one id the later" {
     mkspace c.xplane.pb <<'END'
 plane /host:CPU

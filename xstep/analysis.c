@@ -48,13 +48,30 @@ static int commit(void *context, struct xchunk *chunk)
     return trace_commit(trace_of(context), chunk);
 }
 
+/* Runs that queue behind one from before the capture are linked to no call. */
+static bool is_queue_unlinked(const struct steps *steps, const struct trace *trace)
+{
+    size_t count = 0;
+    uint32_t last_label = 0;
+    bool is_outlasted = false;
+    ARRAY_EACH (call, &trace->calls) {
+        uint32_t label = call->role == ROLE_DISPATCH ? graph_label(&trace->graph, call->node) : 0;
+        count += label > last_label && steps->all.items[label - 1].work.kind < WORK_THUNKS;
+        last_label = GREATER(last_label, label);
+    }
+    ARRAY_EACH (piece, &trace->pieces)
+        is_outlasted |= last_label && !piece->device && !graph_label(&trace->graph, piece->node) &&
+                        piece->time.start_ps > steps->all.items[last_label - 1].time.end_ps;
+    return is_outlasted && 2 * count > steps->all.count;
+}
+
 /* With a device, such a step would span its device work. On a CPU it stays its marker. */
-static bool is_mostly_outlasted(const struct steps *steps)
+static bool is_mostly_outlasted(const struct steps *steps, const struct trace *trace)
 {
     size_t count = 0;
     ARRAY_EACH (step, &steps->all)
         count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
-    return 2 * count > steps->all.count;
+    return 2 * count > steps->all.count || is_queue_unlinked(steps, trace);
 }
 
 /* A device's queue lets a step overlap the next, but not half of all the others. */
@@ -108,7 +125,8 @@ static int use_steps(struct analysis *analysis, struct steps *steps)
         return -1;
     analysis->findings = (struct findings){
         steps->all.count, steps->dropped, trace->capture->has_gpu || trace->capture->has_tpu,
-        steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps), is_mostly_outlasted(steps)};
+        steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
+        is_mostly_outlasted(steps, trace)};
     if (!analysis->is_branch)
         take_findings(analysis, trace->capture->host, &analysis->findings,
                       !analysis->is_again || trace->is_careful);

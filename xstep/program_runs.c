@@ -249,7 +249,9 @@ static int compare_programs(const void *first, const void *second)
 {
     const struct program *a = *(const struct program *const *)first,
                          *b = *(const struct program *const *)second;
-    return a->time_ps != b->time_ps ? COMPARE(b->time_ps, a->time_ps) : COMPARE(a->index, b->index);
+    int order = COMPARE(b->time_ps, a->time_ps);
+    order = order ? order : interned_compare(a->name, b->name);
+    return order ? order : COMPARE(a->index, b->index);
 }
 
 /* Orders the pieces by program; `firsts` gets where each program's start, and their end. */

@@ -23,7 +23,7 @@ void title_print(struct buffer *out, const struct sample *sample, struct xchunk 
     struct str name = event.metadata->name;
     if (sample->role == ROLE_PROGRAM_OP) {
         print_program(&event, out);
-    } else if (sample->role == ROLE_FUNCTION) {
+    } else if (sample->role == ROLE_FUNCTION || sample->role == ROLE_DISPATCH) {
         buffer_add(out, str_after(name, str_starts(name, EAGER_PREFIX) ? strlen(EAGER_PREFIX) : 0));
     } else if (stat_of(&event, XSTAT_STEP_NAME).kind) {
         xvalue_print(out, stat_of(&event, XSTAT_STEP_NAME));

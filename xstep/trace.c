@@ -174,7 +174,7 @@ static interned title_of(struct trace *trace, const struct sample *sample, struc
     struct metadata_notes *notes = &trace->notes[sample->position];
     if (sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER)
         return trace_compose_title(trace, sample, chunk);
-    if (sample->role == ROLE_FUNCTION)
+    if (sample->role == ROLE_FUNCTION || sample->role == ROLE_DISPATCH)
         return notes->title =
                    notes->title ? notes->title : trace_compose_title(trace, sample, chunk);
     struct program *program =
