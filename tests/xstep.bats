@@ -596,6 +596,35 @@ END
     done
 }
 
+@test "a run goes to the latest call that leads to any of its devices" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PjitFunction(f) 1 3
+repeat 3 10 first 2 1 _pt=15 _p={i}0
+line 2 pool
+$(queued_run 0 100 jit_f 1 0; queued_run 1 110 jit_f 1 1; queued_run 10 120 jit_f 1 1)
+$(queued_run 2 130 jit_f 1 2; queued_run 20 140 jit_f 1 2)
+END
+    prints "for step in 0 1 2; do
+        xstep -q c.xplane.pb --select \$step | xkernels --no-header -c count; done" <<<$'1\n2\n2'
+}
+
+@test "runs without a link get their calls by counting back from a later run" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 100 train 0 90 step_num={i}
+repeat 3 100 PjitFunction(f) 1 3
+event first 202 1 _pt=15 _p=20
+line 2 pool
+$(for run in 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
+$(queued_run 20 210 jit_f 1 4)
+END
+    prints 'xstep -q c.xplane.pb --events -c step,start_ns,name | grep op$' <<<$'0|120|op\n1|130|op\n2|210|op'
+}
+
 @test "a queue from before the capture is in no step, and a remark says why" {
     mkspace c.xplane.pb <<END
 plane /host:CPU
