@@ -513,6 +513,16 @@ repeat 3 10 ExecutorState::Process 10 5 id=6 iter_num={i}'
     prints 'xstep marked.xplane.pb --no-header -c host_compute_ns,found_by' <<<'15|marker'
 }
 
+@test "a round whose input was fetched ahead is a step, and the one that ends the loop is not" {
+    mkspace c.xplane.pb <<'EOF'
+plane /host:CPU
+line 1 worker
+repeat 4 10 ExecutorState::Process 10 5 id=5 iter_num={i}
+repeat 2 10 IteratorGetNextOp::DoCompute 11 1 id=5 iter_num={i}
+EOF
+    prints 'xstep c.xplane.pb --no-header -c name | paste -s' <<<'iteration 0|iteration 1|iteration 2'
+}
+
 @test "the five steps of each recording are found" {
     while read -r recording way name; do
         prints "xstep -q '$STEPS/$recording.xplane.pb' --no-header -c step,partial,found_by,name | tail -n 1" <<<"4|no|$way|$name"
@@ -596,6 +606,21 @@ END
     done
 }
 
+@test "threads that queue one function keep their own runs" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+$(for thread in 1 2; do
+        echo "line $thread python"
+        echo "repeat 3 20 train $((10 * thread)) 9 step_num={i}"
+        echo "repeat 3 20 PjitFunction(f) ${thread}1 3"
+        echo "event first ${thread}2 1 _pt=15 _p=${thread}0"
+    done)
+line 3 pool
+$(for run in 10 11 12 20 21 22; do queued_run "$run" "${run}0" jit_f 1 "$run"; done)
+END
+    prints 'xstep -q c.xplane.pb --events -c step,name | grep op$ | cut -f 1 | paste -s' <<<'0|2|4|1|3|5'
+}
+
 @test "a run goes to the latest call that leads to any of its devices" {
     mkspace c.xplane.pb <<END
 plane /host:CPU
@@ -616,11 +641,12 @@ END
 plane /host:CPU
 line 1 python
 repeat 3 100 train 0 90 step_num={i}
-repeat 3 100 PjitFunction(f) 1 3
+repeat 3 100 PjitFunction(jit_f) 1 3
+repeat 3 100 PjitFunction(g) 5 3
 event first 202 1 _pt=15 _p=20
 line 2 pool
-$(for run in 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
-$(queued_run 20 210 jit_f 1 4)
+$(for run in 1 2 3; do queued_run "1$run" "1${run}0" jit_jit_f 1 "$run"; done)
+$(queued_run 20 210 jit_jit_f 1 4)
 END
     prints 'xstep -q c.xplane.pb --events -c step,start_ns,name | grep op$' <<<$'0|120|op\n1|130|op\n2|210|op'
 }
@@ -636,6 +662,19 @@ $(for run in 0 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
 END
     exits 0 'xstep c.xplane.pb' block_until_ready
     exits 4 'xstep -q c.xplane.pb --select 0-2 | xkernels'
+}
+
+@test "the remark on queued runs also comes if the capture ends before most of them" {
+    mkspace c.xplane.pb <<END
+plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PjitFunction(f) 1 3
+event first 2 1 _pt=15 _p=10
+line 2 pool
+$(queued_run 10 100 jit_f 1 0)
+END
+    exits 0 'xstep c.xplane.pb' block_until_ready
 }
 
 @test "of programs that take the same time, the name decides which gives the steps" {

@@ -48,30 +48,25 @@ static int commit(void *context, struct xchunk *chunk)
     return trace_commit(trace_of(context), chunk);
 }
 
-/* Runs that queue behind one from before the capture are linked to no call. */
-static bool is_queue_unlinked(const struct steps *steps, const struct trace *trace)
+/* With a device, such a step would span its device work. On a CPU it stays its marker. A step that
+ * calls a program but has no thunks counts too: its run was cut off, or is linked to no call. */
+static bool is_mostly_outlasted(const struct steps *steps, const struct trace *trace)
 {
     size_t count = 0;
     uint32_t last_label = 0;
-    bool is_outlasted = false;
+    ARRAY_EACH (step, &steps->all)
+        count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
+    bool saw_late_run = count > 0;
     ARRAY_EACH (call, &trace->calls) {
         uint32_t label = call->role == ROLE_DISPATCH ? graph_label(&trace->graph, call->node) : 0;
         count += label > last_label && steps->all.items[label - 1].work.kind < WORK_THUNKS;
         last_label = GREATER(last_label, label);
     }
     ARRAY_EACH (piece, &trace->pieces)
-        is_outlasted |= last_label && !piece->device && !graph_label(&trace->graph, piece->node) &&
-                        piece->time.start_ps > steps->all.items[last_label - 1].time.end_ps;
-    return is_outlasted && 2 * count > steps->all.count;
-}
-
-/* With a device, such a step would span its device work. On a CPU it stays its marker. */
-static bool is_mostly_outlasted(const struct steps *steps, const struct trace *trace)
-{
-    size_t count = 0;
-    ARRAY_EACH (step, &steps->all)
-        count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
-    return 2 * count > steps->all.count || is_queue_unlinked(steps, trace);
+        saw_late_run |= last_label && !piece->device &&
+                        piece->time.start_ps > steps->all.items[last_label - 1].time.end_ps &&
+                        !graph_label(&trace->graph, piece->node);
+    return saw_late_run && 2 * count > steps->all.count;
 }
 
 /* A device's queue lets a step overlap the next, but not half of all the others. */

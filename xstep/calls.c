@@ -11,15 +11,17 @@ void calls_label_nodes(struct trace *trace)
  * Calls are numbered from 1. */
 struct queues {
     const struct trace *trace;
+    struct dict functions; /* of struct function, by name */
+    struct dict lists;     /* of call_list, by function and thread */
     struct queued_call {
         enum { UNUSED, LINKED, TAKEN } state;
-        uint32_t next, previous; /* of its function, or 0 */
+        uint32_t previous;  /* in its list, or 0 */
+        uint32_t used_span; /* how many from here on in its list are known to be used */
     } * calls;
-    struct queue {
-        uint32_t head;  /* the first call that may be unused, or 0 */
-        bool is_named;  /* else no call names its function, and any will do */
+    struct queued_program {
+        const struct function *function;
         uint32_t later; /* the call of its next run, while going backwards */
-    } * of_programs;
+    } * programs;
     struct queued_run {
         uint32_t linked; /* the latest call that leads to it: each device has its own queue */
         uint32_t own;
@@ -27,14 +29,21 @@ struct queues {
     } * runs; /* by identity */
 };
 
-/* What "PjitFunction(<lambda>)", "PjitFunction(jit(<lambda>))" and "jit__lambda(7)" share. */
-static struct str function_of(interned title, struct buffer *text)
+typedef ARRAY(uint32_t) call_list;
+
+/* The one with an empty name has the calls and the programs whose names match nothing. */
+struct function {
+    const call_list *first_list;
+};
+
+/* "PjitFunction(<lambda>)", "PjitFunction(jit(<lambda>))" and "jit__lambda(7)" give "lambda". */
+static struct str function_name(interned title, bool is_call, struct buffer *text)
 {
-    static const char *const prefixes[] = {"PjitFunction(", "jit(", "jit_"};
-    struct str name;
-    program_name_split(text_of(title), &name, &(uint64_t){0});
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        name = str_after(name, str_starts(name, prefixes[i]) ? strlen(prefixes[i]) : 0);
+    struct str name = str_last_part(text_of(title), "(");
+    if (!is_call) {
+        program_name_split(text_of(title), &name, &(uint64_t){0});
+        name = str_after(name, str_starts(name, "jit_") ? strlen("jit_") : 0);
+    }
     text->size = 0;
     for (size_t i = 0; i < name.size; i++)
         if (is_letter(name.data[i]) || is_digit(name.data[i]))
@@ -42,29 +51,66 @@ static struct str function_of(interned title, struct buffer *text)
     return buffer_view(text);
 }
 
-static void line_up_calls(struct queues *queues)
+static struct str list_key(uintptr_t key[2], const struct function *function, uint32_t thread)
+{
+    key[0] = (uintptr_t)function;
+    key[1] = thread;
+    return (struct str){(const char *)key, 2 * sizeof *key};
+}
+
+static int list_call(struct queues *queues, struct function *function, uint32_t call)
+{
+    uintptr_t key[2];
+    call_list *list = dict_put(
+        &queues->lists, list_key(key, function, queues->trace->calls.items[call - 1].thread), NULL);
+    if (!list)
+        return -1;
+    function->first_list = function->first_list ? function->first_list : list;
+    queues->calls[call].previous = list->count ? list->items[list->count - 1] : 0;
+    return ARRAY_ADD(list, call);
+}
+
+static int line_up_calls(struct queues *queues)
 {
     const struct trace *trace = queues->trace;
-    struct dict firsts = DICT(uint32_t);
+    struct function *unnamed = dict_put(&queues->functions, STR(""), NULL);
     struct buffer text = {0};
-    for (uint32_t call = (uint32_t)trace->calls.count; call; call--) {
+    DICT_EACH (const struct program, program, &trace->programs)
+        queues->programs[program->index].function =
+            dict_put(&queues->functions, function_name(program->name, false, &text), NULL);
+    int result = memory_check();
+    for (uint32_t call = 1; call <= trace->calls.count && !result; call++) {
         const struct root *root = &trace->calls.items[call - 1];
+        struct function *named =
+            dict_find(&queues->functions, function_name(root->name, true, &text));
         /* One that another leads to, such as that for each device, is only a part of that. */
-        bool is_part = graph_label(&trace->graph, root->node) != call;
-        uint32_t *first = is_part ? NULL : dict_put(&firsts, function_of(root->name, &text), NULL);
-        queues->calls[call] =
-            (struct queued_call){is_part ? LINKED : UNUSED, first ? *first : 0, 0};
-        if (first && *first)
-            queues->calls[*first].previous = call;
-        if (first)
-            *first = call;
+        if (graph_label(&trace->graph, root->node) == call)
+            result = list_call(queues, named ? named : unnamed, call);
     }
-    DICT_EACH (const struct program, program, &trace->programs) {
-        const uint32_t *first = dict_find(&firsts, function_of(program->name, &text));
-        queues->of_programs[program->index] = (struct queue){first ? *first : 1, first != NULL, 0};
-    }
-    dict_free(&firsts);
+    for (size_t i = 0; i < trace->programs.values.count && !result; i++)
+        if (!queues->programs[i].function->first_list)
+            queues->programs[i].function = unnamed;
     buffer_free(&text);
+    return result;
+}
+
+/* The first that comes after the given call, or 0. */
+static uint32_t first_unused(struct queued_call *calls, const call_list *list, uint32_t after)
+{
+    size_t first = 0;
+    for (size_t high = list->count; first < high;) {
+        size_t middle = (first + high) / 2;
+        if (list->items[middle] <= after)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    size_t end = first;
+    while (end < list->count && calls[list->items[end]].state != UNUSED)
+        end += GREATER(calls[list->items[end]].used_span, 1);
+    if (end > first)
+        calls[list->items[first]].used_span = (uint32_t)(end - first);
+    return end < list->count ? list->items[end] : 0;
 }
 
 static bool can_have_started(const struct trace *trace, uint32_t call, const struct queued_run *run)
@@ -72,17 +118,19 @@ static bool can_have_started(const struct trace *trace, uint32_t call, const str
     return call && trace->calls.items[call - 1].time.start_ps <= run->first->time.start_ps;
 }
 
+/* A thread mostly waits for its own results, so the linked call's thread is preferred. */
 static uint32_t take_call(struct queues *queues, const struct queued_run *run)
 {
-    struct queue *queue = &queues->of_programs[run->first->program];
-    bool is_queued = queues->calls[run->linked].state == TAKEN;
-    while (is_queued && queue->head &&
-           (queue->head < run->linked || queues->calls[queue->head].state != UNUSED))
-        queue->head = queue->is_named                            ? queues->calls[queue->head].next
-                      : queue->head < queues->trace->calls.count ? queue->head + 1
-                                                                 : 0;
-    uint32_t own =
-        is_queued && can_have_started(queues->trace, queue->head, run) ? queue->head : run->linked;
+    const struct function *function = queues->programs[run->first->program].function;
+    uint32_t next = 0;
+    if (queues->calls[run->linked].state == TAKEN && function->first_list) {
+        uintptr_t key[2];
+        const call_list *list =
+            dict_find(&queues->lists,
+                      list_key(key, function, queues->trace->calls.items[run->linked - 1].thread));
+        next = first_unused(queues->calls, list ? list : function->first_list, run->linked);
+    }
+    uint32_t own = can_have_started(queues->trace, next, run) ? next : run->linked;
     queues->calls[own].state = TAKEN;
     return own;
 }
@@ -91,14 +139,14 @@ static uint32_t take_call(struct queues *queues, const struct queued_run *run)
  * its queue was, so its call is told only by counting back from a later run. */
 static void count_back(struct queues *queues, struct queued_run *run)
 {
-    struct queue *queue = &queues->of_programs[run->first->program];
-    uint32_t call = queue->is_named ? queues->calls[queue->later].previous : 0;
+    struct queued_program *program = &queues->programs[run->first->program];
+    uint32_t call = queues->calls[program->later].previous;
     if (!run->own && can_have_started(queues->trace, call, run) &&
         queues->calls[call].state == UNUSED) {
         run->own = call;
         queues->calls[call].state = TAKEN;
     }
-    queue->later = run->own;
+    program->later = run->own;
 }
 
 /* `order` is by time. */
@@ -140,14 +188,15 @@ static size_t follow_queues(const struct trace *trace, const struct piece **on_c
 {
     struct queues queues = {
         trace,
+        DICT(struct function),
+        DICT(call_list),
         memory_zeroed(trace->calls.count + 1, sizeof *queues.calls),
-        memory_zeroed(trace->programs.values.count, sizeof *queues.of_programs),
+        memory_zeroed(trace->programs.values.count, sizeof *queues.programs),
         memory_zeroed(trace->graph.nodes.count, sizeof *queues.runs),
     };
     size_t moved_count = 0;
-    if (queues.calls && queues.of_programs && queues.runs) {
+    if (queues.calls && queues.programs && queues.runs && !line_up_calls(&queues)) {
         qsort(on_cpu, count, sizeof *on_cpu, compare_pieces);
-        line_up_calls(&queues);
         place_runs(&queues, on_cpu, count, calls);
         for (size_t i = 0; i < count; i++) {
             uint32_t *call = &calls[on_cpu[i] - trace->pieces.items];
@@ -156,8 +205,12 @@ static size_t follow_queues(const struct trace *trace, const struct piece **on_c
             *call = own ? own : *call;
         }
     }
+    DICT_EACH (call_list, list, &queues.lists)
+        ARRAY_FREE(list);
+    dict_free(&queues.lists);
+    dict_free(&queues.functions);
     free(queues.calls);
-    free(queues.of_programs);
+    free(queues.programs);
     free(queues.runs);
     return moved_count;
 }

@@ -136,14 +136,19 @@ static int steps_from_loops(struct steps *steps, struct trace *trace, bool needs
     ARRAY_SORT(&trace->fed_iterations, compare_ids);
     for (size_t first = 0, end = 0; first < trace->iterations.count; first = end) {
         uint64_t id = all[first].call_id;
-        size_t fed_end = first; /* a last round without input only finds that the loop is over */
-        for (; end < trace->iterations.count && all[end].call_id == id; end++)
-            if (!needs_input || has_id(trace->fed_iterations.items, trace->fed_iterations.count,
-                                       iteration_key(id, all[end].number)))
-                fed_end = end + 1;
-        if (!all[end - 1].number || is_of_dataset(trace, id))
+        bool is_fed = false, is_last_fed = false;
+        for (; end < trace->iterations.count && all[end].call_id == id; end++) {
+            is_last_fed =
+                !needs_input || has_id(trace->fed_iterations.items, trace->fed_iterations.count,
+                                       iteration_key(id, all[end].number));
+            is_fed |= is_last_fed;
+        }
+        uint64_t last = all[end - 1].number;
+        if (!last || !is_fed || is_of_dataset(trace, id))
             continue;
-        for (size_t i = first; i < fed_end; i++) {
+        /* A last round without input only finds that the loop is over. The one before it may have
+         * had its input fetched ahead, as Keras does. */
+        for (size_t i = first; i < end && (is_last_fed || all[i].number < last); i++) {
             if (i == first || all[i].number != all[i - 1].number)
                 steps_add(steps, numbered(trace, "iteration ", all[i].number), NULL);
             graph_spread(&trace->graph, all[i].node, (uint32_t)steps->all.count);

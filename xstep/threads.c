@@ -74,14 +74,15 @@ HOT int add_work(struct trace *trace, struct thread *thread, struct window time,
     return trace_add_span(trace, time, site, activity, node);
 }
 
-static void add_root(struct trace *trace, const struct arrival *arrival, node_id node)
+static void add_root(struct trace *trace, const struct thread *thread,
+                     const struct arrival *arrival, node_id node)
 {
     const struct sample *sample = arrival->sample;
     bool is_marker = sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER;
     struct root *root = is_marker ? ARRAY_PUSH(&trace->markers) : ARRAY_PUSH(&trace->calls);
     if (root)
-        *root = (struct root){sample->time,  arrival->title, sample->value,      node,
-                              arrival->site, sample->role,   sample->is_implicit};
+        *root = (struct root){sample->time,  arrival->title, sample->value,       node,
+                              arrival->site, sample->role,   sample->is_implicit, thread->index};
 }
 
 /* Lets what the event has started share its node. */
@@ -105,7 +106,7 @@ static int add_grouped(struct trace *trace, struct thread *thread, const struct 
     const struct sample *sample = arrival->sample;
     node_id node = trace_group_node(trace, sample->group);
     if (sample->role == ROLE_GROUP_MARKER)
-        add_root(trace, arrival, node);
+        add_root(trace, thread, arrival, node);
     if (pass_on(trace, arrival, node))
         return -1;
     return add_work(trace, thread, sample->time, arrival->site, sample->activity, node);
@@ -207,7 +208,7 @@ static int play_role(struct trace *trace, struct thread *thread, const struct ar
             return 0;
         event->is_in_call = sample->role != ROLE_MARKER;
         event->node = graph_add(&trace->graph, event->node, 0);
-        add_root(trace, arrival, event->node);
+        add_root(trace, thread, arrival, event->node);
         return 0;
     case ROLE_DATASET_CALL:
         event->is_in_call = true;

@@ -15,6 +15,7 @@ struct root {
     uint32_t site;
     uint8_t role;
     bool is_implicit;
+    uint32_t thread; /* on the host: its index */
 };
 
 struct group {
