@@ -560,6 +560,11 @@ EOF
     done
 }
 
+THREE_CALLS='plane /host:CPU
+line 1 python
+repeat 3 10 train 0 9 step_num={i}
+repeat 3 10 PjitFunction(f) 1 3'
+
 # queued_run LINK START PROGRAM ID RUN: a task that runs the program, and starts task LINK + 1.
 queued_run() {
     echo "event task $2 9 _ct=15 _c=$1"
@@ -623,10 +628,7 @@ END
 
 @test "a run goes to the latest call that leads to any of its devices" {
     mkspace c.xplane.pb <<END
-plane /host:CPU
-line 1 python
-repeat 3 10 train 0 9 step_num={i}
-repeat 3 10 PjitFunction(f) 1 3
+$THREE_CALLS
 repeat 3 10 first 2 1 _pt=15 _p={i}0
 line 2 pool
 $(queued_run 0 100 jit_f 1 0; queued_run 1 110 jit_f 1 1; queued_run 10 120 jit_f 1 1)
@@ -653,10 +655,7 @@ END
 
 @test "a queue from before the capture is in no step, and a remark says why" {
     mkspace c.xplane.pb <<END
-plane /host:CPU
-line 1 python
-repeat 3 10 train 0 9 step_num={i}
-repeat 3 10 PjitFunction(f) 1 3
+$THREE_CALLS
 line 2 pool
 $(for run in 0 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
 END
@@ -666,10 +665,7 @@ END
 
 @test "the remark on queued runs also comes if the capture ends before most of them" {
     mkspace c.xplane.pb <<END
-plane /host:CPU
-line 1 python
-repeat 3 10 train 0 9 step_num={i}
-repeat 3 10 PjitFunction(f) 1 3
+$THREE_CALLS
 event first 2 1 _pt=15 _p=10
 line 2 pool
 $(queued_run 10 100 jit_f 1 0)

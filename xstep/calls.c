@@ -36,19 +36,28 @@ struct function {
     const call_list *first_list;
 };
 
-/* "PjitFunction(<lambda>)", "PjitFunction(jit(<lambda>))" and "jit__lambda(7)" give "lambda". */
-static struct str function_name(interned title, bool is_call, struct buffer *text)
+/* A program's name has underscores for all but letters and digits, so only those count. */
+static struct str plain_name(struct str name, struct buffer *text)
 {
-    struct str name = str_last_part(text_of(title), "(");
-    if (!is_call) {
-        program_name_split(text_of(title), &name, &(uint64_t){0});
-        name = str_after(name, str_starts(name, "jit_") ? strlen("jit_") : 0);
-    }
     text->size = 0;
     for (size_t i = 0; i < name.size; i++)
         if (is_letter(name.data[i]) || is_digit(name.data[i]))
             buffer_char(text, name.data[i]);
     return buffer_view(text);
+}
+
+/* "PjitFunction(<lambda>)" and "PjitFunction(jit(<lambda>))" give "lambda". */
+static struct str function_of_call(const struct root *call, struct buffer *text)
+{
+    return plain_name(str_last_part(text_of(call->name), "("), text);
+}
+
+/* So does "jit__lambda(7)". */
+static struct str function_of_program(const struct program *program, struct buffer *text)
+{
+    struct str name;
+    program_name_split(text_of(program->name), &name, &(uint64_t){0});
+    return plain_name(str_after(name, str_starts(name, "jit_") ? strlen("jit_") : 0), text);
 }
 
 static struct str list_key(uintptr_t key[2], const struct function *function, uint32_t thread)
@@ -77,15 +86,15 @@ static int line_up_calls(struct queues *queues)
     struct buffer text = {0};
     DICT_EACH (const struct program, program, &trace->programs)
         queues->programs[program->index].function =
-            dict_put(&queues->functions, function_name(program->name, false, &text), NULL);
+            dict_put(&queues->functions, function_of_program(program, &text), NULL);
     int result = memory_check();
     for (uint32_t call = 1; call <= trace->calls.count && !result; call++) {
         const struct root *root = &trace->calls.items[call - 1];
-        struct function *named =
-            dict_find(&queues->functions, function_name(root->name, true, &text));
         /* One that another leads to, such as that for each device, is only a part of that. */
-        if (graph_label(&trace->graph, root->node) == call)
-            result = list_call(queues, named ? named : unnamed, call);
+        if (graph_label(&trace->graph, root->node) != call)
+            continue;
+        struct function *named = dict_find(&queues->functions, function_of_call(root, &text));
+        result = list_call(queues, named ? named : unnamed, call);
     }
     for (size_t i = 0; i < trace->programs.values.count && !result; i++)
         if (!queues->programs[i].function->first_list)

@@ -41,7 +41,7 @@ struct worker {
 
 static size_t ring_size(const struct run *run)
 {
-    return PIPELINE_SLOTS_PER_THREAD / (run->pipeline->has_large_jobs ? 2 : 1);
+    return pipeline_used_slots(run->pipeline, 1);
 }
 
 static void announce(struct run *run)

@@ -25,8 +25,14 @@ struct pipeline {
     int (*work)(void *context, size_t slot);   /* may be NULL */
     int (*finish)(void *context, size_t slot); /* likewise; it runs beside starts and work */
     bool orders_work;                          /* it too happens one at a time, in order */
-    bool has_large_jobs; /* so threads start at once, and use only the first half of the slots */
+    bool has_large_jobs;                       /* so threads start at once, with fewer slots */
 };
+
+/* The slots that it uses are the first so many. */
+static inline size_t pipeline_used_slots(const struct pipeline *pipeline, unsigned threads)
+{
+    return pipeline_slot_count(threads) / (pipeline->has_large_jobs ? 2 : 1);
+}
 
 /* Fails with the failure of the first job, in order, that has one. */
 MUST_CHECK int pipeline_run(const struct pipeline *pipeline, void *context, unsigned threads);

@@ -11,8 +11,8 @@ struct str {
     size_t size;
 };
 
-/* Sums of 64-bit times and costs, which cannot wrap in any input that fits a disk. */
-/* Aligned as a pointer is, which spares rows and arenas their padding. */
+/* Sums of 64-bit times and costs, which cannot wrap in any input that fits a disk.
+ * Aligned as a pointer is, which spares rows and arenas their padding. */
 typedef __int128 int128 __attribute__((aligned(8)));
 
 #define STR(literal) ((struct str){"" literal, sizeof(literal) - 1})

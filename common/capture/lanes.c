@@ -122,7 +122,7 @@ int lanes_read(struct dispatch *dispatch)
     static const struct pipeline pipeline = {
         .start = start_file, .work = try_file, .finish = finish_file, .has_large_jobs = true};
     unsigned threads = dispatch->options->threads;
-    size_t count = pipeline_slot_count(threads) / 2;
+    size_t count = pipeline_used_slots(&pipeline, threads);
     struct lanes lanes = {dispatch, 0, memory_zeroed(count, sizeof *lanes.all)};
     int result = lanes.all ? 0 : -1;
     for (size_t i = 0; i < count && !result; i++)

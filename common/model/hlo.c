@@ -46,9 +46,7 @@ HOT bool has_id(const void *sought, uint32_t number)
 
 static struct hash_slot *slot_of_computation(const struct decoder *decoder, int64_t id)
 {
-    /* Ids are counted up, so neighbours get slots in one cache line. */
-    uint64_t line = (uint64_t)id / 8;
-    uint32_t hash = (uint32_t)(8 * hash_bytes(STR_OF(line)) + (uint64_t)id % 8);
+    uint32_t hash = hash_neighbour((uint64_t)id / HASH_NEIGHBOURS, (uint64_t)id);
     struct hash_slot *slot =
         hash_index_probe(&decoder->computations, hash, has_id,
                          &(struct id_search){decoder->module->computations, id});

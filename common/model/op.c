@@ -70,16 +70,16 @@ HOT bool has_same_key(const void *sought, uint32_t number)
     return true;
 }
 
-/* New rows mostly have new names, which lie side by side, so those get slots in one cache line. */
+/* New rows mostly have new names, which lie side by side in memory. */
 static uint32_t hash_key(const struct op_table *table, const struct op *op)
 {
     interned name = table->key & OP_BIT(OP_NAME) ? op->fields[OP_NAME] : NULL;
-    uint64_t place = (uintptr_t)name / 64, hash = place / 8;
+    uint64_t place = (uintptr_t)name / 64, hash = place / HASH_NEIGHBOURS;
     for (unsigned left = table->key & ~OP_BIT(OP_NAME); left; left &= left - 1) {
         interned text = op->fields[__builtin_ctz(left)];
         hash = hash * 0x9e3779b97f4a7c15ULL + (text == name ? 1 : (uintptr_t)text);
     }
-    return (uint32_t)(8 * hash_bytes(STR_OF(hash)) + place % 8);
+    return hash_neighbour(hash, place);
 }
 
 struct op *op_table_add(struct op_table *table, const struct op *like)
