@@ -62,11 +62,11 @@ static void print_axis_labels(struct buffer *out, const char *before, const char
                               int64_t first, int64_t second, const int64_t *spatial, size_t count)
 {
     enum { MAX_AXES = 32 };
-    int64_t last = GREATER(first, second);
+    int64_t last = MAX(first, second);
     for (size_t i = 0; i < count; i++)
-        last = GREATER(last, spatial[i]);
+        last = MAX(last, spatial[i]);
     buffer_text(out, before);
-    for (int64_t axis = 0; axis <= LESSER(last, MAX_AXES); axis++) {
+    for (int64_t axis = 0; axis <= MIN(last, MAX_AXES); axis++) {
         size_t i = 0;
         while (i < count && spatial[i] != axis)
             i++;

@@ -3,7 +3,7 @@
 
 #include "common/bytes/buffer.h"
 #include "common/capture/plane.h"
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 /* How well an entry answers to --module. Only the best matches count. */
 enum match { MATCH_NONE, MATCH_PART, MATCH_JIT_NAME, MATCH_NAME, MATCH_ID, MATCH_LABEL };

@@ -29,7 +29,7 @@ static int mark_neighbours(struct graph *graph, uint64_t radius)
     size_t *reach = memory_zeroed(count, sizeof *reach);
     if (!reach)
         return -1;
-    reach[centre] = LESSER(radius, count) + 1;
+    reach[centre] = MIN(radius, count) + 1;
     for (size_t i = centre + 1; i < count; i++)
         for (size_t j = 0; j < first[i].operand_count; j++)
             if (reach[first[i].operands[j] - first] > reach[i])
@@ -66,7 +66,7 @@ static void mark_callees(struct graph *graph)
         if (!graph->is_drawn[i])
             continue;
         int128 self_ps = subject_timing(graph->subject, instruction)->self_ps;
-        graph->slowest_ps = GREATER(graph->slowest_ps, self_ps);
+        graph->slowest_ps = MAX(graph->slowest_ps, self_ps);
         for (size_t j = 0; j < instruction->callee_count && shows_callees(graph, instruction); j++)
             mark_computation(graph, instruction->callees[j]);
     }

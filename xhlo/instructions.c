@@ -49,15 +49,15 @@ static const struct column columns[] = {
 const struct table instruction_table = {"instructions", "--instructions", columns,
                                         COUNT_OF(columns), false};
 
-struct row {
+struct instruction_row {
     const struct timing *timing;
     struct hlo_cost cost;
     struct labels labels;
 };
 
-struct rows {
+struct instruction_rows {
     const struct subject *subject;
-    struct row *rows; /* in the order of the module's instructions */
+    struct instruction_row *rows; /* in the order of the module's instructions */
 };
 
 static struct cell cost_cell(int64_t recorded, int64_t modelled)
@@ -68,8 +68,8 @@ static struct cell cost_cell(int64_t recorded, int64_t modelled)
 
 static void fill(void *context, size_t index, struct cell *cells, struct arena *scratch)
 {
-    const struct rows *all = context;
-    const struct row *row = &all->rows[index];
+    const struct instruction_rows *all = context;
+    const struct instruction_row *row = &all->rows[index];
     const struct hlo_instruction *instruction = &all->subject->module->instructions[index];
     (void)scratch;
     cells[SELF] = cell_integer(row->timing->self_ps);
@@ -90,19 +90,19 @@ static void fill(void *context, size_t index, struct cell *cells, struct arena *
 
 static int128 weight(void *context, size_t index)
 {
-    return ((const struct rows *)context)->rows[index].timing->self_ps;
+    return ((const struct instruction_rows *)context)->rows[index].timing->self_ps;
 }
 
 static int compare(void *context, size_t a, size_t b)
 {
-    const struct hlo_module *module = ((const struct rows *)context)->subject->module;
+    const struct hlo_module *module = ((const struct instruction_rows *)context)->subject->module;
     return str_compare(module->instructions[a].name, module->instructions[b].name);
 }
 
 /* What did not run is dimmed, if anything ran. */
 static const char *style(void *context, size_t index)
 {
-    const struct rows *all = context;
+    const struct instruction_rows *all = context;
     return all->subject->time_ps && !all->rows[index].timing->count ? "2" : NULL;
 }
 
@@ -121,7 +121,8 @@ static void print_summary(struct buffer *out, const struct subject *subject)
 int instructions_write(struct cli *cli, struct subject *subject)
 {
     struct hlo_module *module = subject->module;
-    struct rows all = {subject, memory_zeroed(module->instruction_count, sizeof *all.rows)};
+    struct instruction_rows all = {subject,
+                                   memory_zeroed(module->instruction_count, sizeof *all.rows)};
     int result = all.rows ? 0 : -1;
     for (size_t i = 0; i < module->instruction_count && !result; i++) {
         const struct hlo_instruction *instruction = &module->instructions[i];

@@ -25,7 +25,7 @@ static const struct column columns[] = {
 const struct table module_table = {"modules", "the list of modules", columns, COUNT_OF(columns),
                                    false};
 
-struct rows {
+struct module_rows {
     const entry_list *entries;
     int128 time_ps;
     bool knows_runs;
@@ -33,7 +33,7 @@ struct rows {
 
 static void fill(void *context, size_t index, struct cell *cells, struct arena *scratch)
 {
-    const struct rows *all = context;
+    const struct module_rows *all = context;
     const struct entry *entry = all->entries->items[index];
     (void)scratch;
     cells[ID] = cell_integer(entry->program_id);
@@ -52,7 +52,7 @@ static void fill(void *context, size_t index, struct cell *cells, struct arena *
 /* What did not run is dimmed, if anything ran. */
 static const char *style(void *context, size_t index)
 {
-    const struct rows *all = context;
+    const struct module_rows *all = context;
     return all->time_ps && !all->entries->items[index]->time_ps ? "2" : NULL;
 }
 
@@ -69,7 +69,7 @@ bool list_shows_times(const struct cli *cli)
 
 int list_write(struct cli *cli, const struct catalog *catalog, const entry_list *entries)
 {
-    struct rows all = {.entries = entries};
+    struct module_rows all = {.entries = entries};
     /* An input in which nothing ran, such as a loose proto, has no record of runs. */
     DICT_EACH (struct entry, entry, &catalog->entries)
         all.knows_runs |= entry->runs || entry->time_ps;

@@ -53,7 +53,7 @@ static void print_raw(const struct literal *literal, size_t index)
 {
     const struct hlo_type *type = literal->type;
     const uint8_t *bytes = (const uint8_t *)literal->raw.data;
-    unsigned range = 1U << LESSER(type->bits, 16);
+    unsigned range = 1U << MIN(type->bits, 16);
     unsigned bits =
         type->bits > 8 ? bytes[2 * index] + 256U * bytes[2 * index + 1] : bytes[index] % range;
     bool is_negative = type->class == HLO_TYPE_SIGNED && bits >= range / 2;

@@ -40,7 +40,7 @@ struct xhlo {
     int action;
     const char *around;
     uint64_t radius;
-    struct survey survey;
+    struct module_scan scan;
 };
 
 static int choose_action(struct xhlo *xhlo, int action)
@@ -59,7 +59,7 @@ static int take_option(void *context, int key, const char *argument)
         return fail_usage("--module, --around, --radius and --extract need a value");
     switch (key) {
     case KEY_MODULE:
-        xhlo->survey.catalog.wanted = argument;
+        xhlo->scan.catalog.wanted = argument;
         return 0;
     case KEY_AROUND:
         xhlo->around = argument;
@@ -67,7 +67,7 @@ static int take_option(void *context, int key, const char *argument)
     case KEY_RADIUS:
         return units_parse_count("--radius", argument, 1, &xhlo->radius);
     case KEY_EXTRACT:
-        xhlo->survey.extractor.directory = argument;
+        xhlo->scan.extractor.directory = argument;
         return choose_action(xhlo, key);
     default:
         return choose_action(xhlo, key);
@@ -139,10 +139,10 @@ static int write_subject(struct xhlo *xhlo, struct subject *subject)
 
 static int write_chosen(struct xhlo *xhlo)
 {
-    const struct catalog *catalog = &xhlo->survey.catalog;
+    const struct catalog *catalog = &xhlo->scan.catalog;
     struct subject subject = {.name = catalog->chosen->label,
                               .module = hlo_decode(buffer_view(&catalog->proto)),
-                              .timings = &xhlo->survey.timings,
+                              .timings = &xhlo->scan.timings,
                               .time_ps = catalog->chosen->time_ps};
     int result = subject.module
                      ? write_subject(xhlo, &subject)
@@ -161,27 +161,26 @@ static int write_nothing(struct xhlo *xhlo)
 
 static int run(struct xhlo *xhlo)
 {
-    struct survey *survey = &xhlo->survey;
-    bool needs_one =
-        !lists_modules(xhlo) || (xhlo->action == KEY_EXTRACT && survey->catalog.wanted);
-    survey->catalog.keeps_proto = needs_one;
-    survey->catalog.outlines = lists_modules(xhlo);
-    survey->needs_times = lists_modules(xhlo)
-                              ? list_shows_times(&xhlo->cli)
-                              : cli_keeps_state(&xhlo->cli) ||
-                                    (xhlo->action != KEY_TEXT && xhlo->action != KEY_MEMORY);
-    if (survey_read(survey, &xhlo->cli) || state_write(survey, &xhlo->cli))
+    struct module_scan *scan = &xhlo->scan;
+    bool needs_one = !lists_modules(xhlo) || (xhlo->action == KEY_EXTRACT && scan->catalog.wanted);
+    scan->catalog.keeps_proto = needs_one;
+    scan->catalog.outlines = lists_modules(xhlo);
+    scan->needs_times = lists_modules(xhlo)
+                            ? list_shows_times(&xhlo->cli)
+                            : cli_keeps_state(&xhlo->cli) ||
+                                  (xhlo->action != KEY_TEXT && xhlo->action != KEY_MEMORY);
+    if (module_scan_read(scan, &xhlo->cli) || state_write(scan, &xhlo->cli))
         return -1;
-    if (!survey->catalog.wanted || !survey->catalog.chosen)
-        survey_name_missing(survey, &xhlo->cli);
+    if (!scan->catalog.wanted || !scan->catalog.chosen)
+        module_scan_name_missing(scan, &xhlo->cli);
 
     entry_list selected = {0};
-    int result = catalog_select(&survey->catalog, needs_one, &selected);
+    int result = catalog_select(&scan->catalog, needs_one, &selected);
     if (!result && !selected.count)
         result = write_nothing(xhlo);
     else if (!result && lists_modules(xhlo))
         result =
-            survey_extract_chosen(survey) || list_write(&xhlo->cli, &survey->catalog, &selected);
+            module_scan_extract_chosen(scan) || list_write(&xhlo->cli, &scan->catalog, &selected);
     else if (!result)
         result = write_chosen(xhlo);
     ARRAY_FREE(&selected);
@@ -193,6 +192,6 @@ int main(int argc, char **argv)
     struct xhlo xhlo = {0};
     int result =
         cli_parse(&xhlo.cli, &program, &xhlo, argc, argv) || open_outputs(&xhlo) || run(&xhlo);
-    survey_free(&xhlo.survey);
+    module_scan_free(&xhlo.scan);
     return cli_finish(&xhlo.cli, result);
 }

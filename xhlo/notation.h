@@ -3,7 +3,7 @@
 
 #include "common/bytes/escape.h"
 #include "common/bytes/message.h"
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 /* A repeated number of a message, as two arguments. */
 #define NUMBERS(message, field) (message)->field, (message)->n_##field

@@ -1,7 +1,7 @@
 /* Peak memory, from the compiler's buffer assignment. */
 #pragma once
 
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 enum buffer_use { USE_PARAMETER, USE_OUTPUT, USE_CONSTANT, USE_TEMPORARY, USE_COUNT };
 

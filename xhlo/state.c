@@ -1,6 +1,6 @@
 #include "xhlo/state.h"
 
-#include "common/model/op.h"
+#include "common/model/ops/op.h"
 #include "common/report/report.h"
 #include "xhlo/subject.h"
 
@@ -39,7 +39,7 @@ static const struct table state_table = {"module_state", NULL, columns, COLUMN_T
 static int take_row(void *context, const struct table *table, const struct cell *cells,
                     column_set present)
 {
-    struct survey *survey = context;
+    struct module_scan *scan = context;
     int128 values[CATEGORY];
     (void)table;
     (void)present;
@@ -48,14 +48,14 @@ static int take_row(void *context, const struct table *table, const struct cell 
         if (cells[i].kind && (values[i] < 0 || values[i] >= SUM_LIMIT))
             return fail("column %s is out of range", columns[i].name);
     }
-    if (!survey->needs_times) /* its module may have been skipped */
+    if (!scan->needs_times) /* its module may have been skipped */
         return 0;
     const uint64_t key[] = {(uint64_t)values[ID], (uint64_t)values[SIZE], (uint64_t)values[HASH]};
-    struct entry *entry = dict_find(&survey->catalog.entries, STR_OF(key));
+    struct entry *entry = dict_find(&scan->catalog.entries, STR_OF(key));
     if (!entry)
         return fail(
             "the record stream is damaged (times come without their module); write it again");
-    bool wants_timings = survey->catalog.keeps_proto && entry == survey->catalog.chosen;
+    bool wants_timings = scan->catalog.keeps_proto && entry == scan->catalog.chosen;
     if (!cells[INSTRUCTION].kind && wants_timings && values[SELF] && !values[IS_TIMED])
         return fail(
             "this report has no times for the instructions of %.*s; write it with --instructions",
@@ -68,20 +68,20 @@ static int take_row(void *context, const struct table *table, const struct cell 
                             values[TOTAL],
                             values[COUNT],
                             {(int64_t)values[FLOPS], (int64_t)values[BYTES]},
-                            intern(&survey->names, cell_to_text(&cells[CATEGORY]))};
-    return survey_add_timing(survey, cells[INSTRUCTION].text, &timing);
+                            intern(&scan->names, cell_to_text(&cells[CATEGORY]))};
+    return module_scan_add_timing(scan, cells[INSTRUCTION].text, &timing);
 }
 
-struct row_reader state_reader(struct survey *survey)
+struct row_reader state_reader(struct module_scan *scan)
 {
     static const struct table *const tables[] = {&state_table, NULL};
-    return (struct row_reader){tables, false, survey, take_row};
+    return (struct row_reader){tables, false, scan, take_row};
 }
 
 static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
 {
-    const struct survey *survey = context;
-    const struct catalog *catalog = &survey->catalog;
+    const struct module_scan *scan = context;
+    const struct catalog *catalog = &scan->catalog;
     size_t modules = catalog->entries.values.count;
     const struct entry *entry =
         row < modules ? catalog->entries.values.items[row] : catalog->chosen;
@@ -95,7 +95,7 @@ static void fill(void *context, size_t row, struct cell *cells, struct arena *sc
         cells[IS_TIMED] = cell_integer(catalog->keeps_proto && entry == catalog->chosen);
         return;
     }
-    const struct timing *timing = survey->timings.values.items[row - modules];
+    const struct timing *timing = scan->timings.values.items[row - modules];
     cells[COUNT] = cell_integer(timing->count);
     cells[SELF] = cell_integer(timing->self_ps);
     cells[TOTAL] = cell_integer(timing->total_ps);
@@ -105,9 +105,9 @@ static void fill(void *context, size_t row, struct cell *cells, struct arena *sc
     cells[INSTRUCTION] = cell_text(*dict_key(timing));
 }
 
-int state_write(const struct survey *survey, struct cli *cli)
+int state_write(const struct module_scan *scan, struct cli *cli)
 {
-    size_t count = survey->catalog.entries.values.count + survey->timings.values.count;
+    size_t count = scan->catalog.entries.values.count + scan->timings.values.count;
     return report_write_state(cli, &state_table,
-                              &(struct report){.row_count = count, (void *)survey, fill});
+                              &(struct report){.row_count = count, (void *)scan, fill});
 }

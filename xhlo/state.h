@@ -3,9 +3,9 @@
 #pragma once
 
 #include "common/report/read.h"
-#include "xhlo/survey.h"
+#include "xhlo/module_scan.h"
 
-/* Adds such a table's rows to the survey. */
-struct row_reader state_reader(struct survey *survey);
+/* Adds such a table's rows to the scan. */
+struct row_reader state_reader(struct module_scan *scan);
 
-MUST_CHECK int state_write(const struct survey *survey, struct cli *cli);
+MUST_CHECK int state_write(const struct module_scan *scan, struct cli *cli);

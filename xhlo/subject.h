@@ -1,7 +1,7 @@
 /* The module that the user chose, with what was measured of it. */
 #pragma once
 
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 struct timing {
     int128 self_ps, total_ps, count;

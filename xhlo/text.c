@@ -232,8 +232,7 @@ static int print_batch(const struct listing *listing, struct printer *printer, s
     printer->sink = sink;
     printer->out = sink ? &sink->pending : &printer->text;
     printer->text.size = 0;
-    for (size_t i = printer->first_line; i < LESSER(printer->first_line + BATCH_LINES, count);
-         i++) {
+    for (size_t i = printer->first_line; i < MIN(printer->first_line + BATCH_LINES, count); i++) {
         const struct hlo_computation *computation = lines[i]->computation;
         if (!i || lines[i - 1]->computation != computation)
             print_opening(printer->out, computation);

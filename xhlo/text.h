@@ -2,6 +2,6 @@
 #pragma once
 
 #include "common/bytes/sink.h"
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 MUST_CHECK int text_write(struct sink *sink, const struct hlo_module *module, unsigned threads);

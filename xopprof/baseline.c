@@ -71,7 +71,7 @@ static int take_saved_node(void *context, const struct table *table, const struc
         return add_all(&self->saved_ps, time_ps)
                    ? -1
                    : add_all(&self->saved_runs,
-                             GREATER(cell_to_integer(&cells[COLUMN_NODE_RUNS], UNKNOWN), UNKNOWN));
+                             MAX(cell_to_integer(&cells[COLUMN_NODE_RUNS], UNKNOWN), UNKNOWN));
     }
     if (kind == NODE_IDLE)
         return add_all(&self->saved_idle_ps, time_ps);

@@ -6,12 +6,12 @@
 
 static uint64_t whole_ns(int128 ps)
 {
-    return (uint64_t)LESSER(divide_rounded(ps, 1000), INT64_MAX);
+    return (uint64_t)MIN(divide_rounded(ps, 1000), INT64_MAX);
 }
 
 static uint64_t known_or_zero(int128 value)
 {
-    return (uint64_t)LESSER(GREATER(value, 0), INT64_MAX);
+    return (uint64_t)MIN(MAX(value, 0), INT64_MAX);
 }
 
 int write_folded(struct profile_view *view)
@@ -177,7 +177,7 @@ static void put_metrics(struct buffer *out, const struct profile_view *view,
 {
     const struct op_costs *costs = node->costs ? node->costs : &OP_COSTS_UNKNOWN;
     double time_ps = (double)node->time_ps,
-           share = time_ps / (double)GREATER(view->tree.root->time_ps, 1);
+           share = time_ps / (double)MAX(view->tree.root->time_ps, 1);
     double flops = fmax(node_flops_utilization(node, view->peaks) / 100, 0);
     size_t metrics = wire_begin_message(out, PROFILE_NODE_METRICS);
     wire_put_double(out, METRIC_FLOPS, fmin(flops, 1) * share);
@@ -185,10 +185,10 @@ static void put_metrics(struct buffer *out, const struct profile_view *view,
     wire_put_double(out, METRIC_BANDWIDTH_UTILS,
                     fmin(fmax(node_bandwidth_utilization(node, view->peaks) / 100, 0), 1));
     wire_put_double(out, METRIC_RAW_TIME, time_ps);
-    wire_put_double(out, METRIC_RAW_FLOPS, (double)GREATER(costs->flops, 0));
-    wire_put_double(out, METRIC_BF16_FLOPS, (double)GREATER(costs->flops, 0));
-    wire_put_double(out, METRIC_RAW_BYTES, (double)GREATER(costs->memory_bytes, 0));
-    wire_put_head(out, METRIC_OCCURRENCES, LESSER(known_or_zero(node->count), UINT32_MAX));
+    wire_put_double(out, METRIC_RAW_FLOPS, (double)MAX(costs->flops, 0));
+    wire_put_double(out, METRIC_BF16_FLOPS, (double)MAX(costs->flops, 0));
+    wire_put_double(out, METRIC_RAW_BYTES, (double)MAX(costs->memory_bytes, 0));
+    wire_put_head(out, METRIC_OCCURRENCES, MIN(known_or_zero(node->count), UINT32_MAX));
     wire_put_double(out, METRIC_MEAN_TIME, node->count > 0 ? time_ps / (double)node->count : 0);
     wire_end_message(out, metrics);
 }
@@ -223,7 +223,7 @@ static void put_node(struct buffer *out, const struct profile_view *view, const 
         wire_put_bytes(out, PROFILE_NODE_CATEGORY, STR(""));
     if (node->kind >= NODE_DUPLICATES && node->kind <= NODE_FUSED)
         put_instruction(out, node);
-    wire_put_head(out, PROFILE_NODE_CHILD_COUNT, LESSER(node->child_count, INT32_MAX));
+    wire_put_head(out, PROFILE_NODE_CHILD_COUNT, MIN(node->child_count, INT32_MAX));
     wire_end_message(out, start);
 }
 

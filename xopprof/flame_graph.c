@@ -174,13 +174,13 @@ int write_flame_graph(struct profile_view *view, const double *changes)
     int128 starts_ps[SCOPE_MAX_DEPTH + NODE_KIND_COUNT] = {0};
     unsigned depth = 0;
     ARRAY_EACH (node, &tree->nodes) {
-        depth = (*node)->time_ps ? GREATER(depth, (*node)->depth) : depth;
+        depth = (*node)->time_ps ? MAX(depth, (*node)->depth) : depth;
         drawing.has_utilization |= utilization_of(view, *node) > 0;
     }
     print_page(&drawing, depth);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct node *node = tree->nodes.items[i];
-        double whole_ps = (double)GREATER(tree->root->time_ps, 1),
+        double whole_ps = (double)MAX(tree->root->time_ps, 1),
                size = (double)node->time_ps / whole_ps;
         if (size >= narrowest_share)
             print_frame(&drawing, node, i, (double)starts_ps[node->depth] / whole_ps, size);

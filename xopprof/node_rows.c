@@ -34,7 +34,7 @@ void node_fill(const struct profile_view *view, const struct node *node, struct 
     int128 runs = view->input->profile.totals.runs;
     cells[COLUMN_NODE_TIME] = cell_integer(node->time_ps);
     cells[COLUMN_NODE_SELF] = cell_integer(node->self_ps);
-    cells[COLUMN_NODE_SHARE] = cell_percent(node->time_ps, GREATER(view->tree.whole_ps, 1));
+    cells[COLUMN_NODE_SHARE] = cell_percent(node->time_ps, MAX(view->tree.whole_ps, 1));
     cells[COLUMN_NODE_COUNT] = cell_integer_if(node->count != UNKNOWN, node->count);
     cells[COLUMN_NODE_DEPTH] = cell_integer(node->depth);
     cells[COLUMN_NODE_CHILDREN] = cell_integer(node->child_count);
@@ -74,7 +74,7 @@ static size_t shared_scope_bytes(const struct node *parent)
     for (const struct node *op = parent->first_child; op; op = op->next) {
         struct str scope = str_head(text_of(op->name), text_of(op->op_name).size);
         size_t size = 0;
-        while (size < LESSER(shared.size, scope.size) && shared.data[size] == scope.data[size])
+        while (size < MIN(shared.size, scope.size) && shared.data[size] == scope.data[size])
             size++;
         shared.size = op->kind == NODE_OTHER ? shared.size : size;
     }
@@ -104,7 +104,7 @@ static void fill(void *context, size_t row, struct cell *cells, struct arena *sc
                         : 0;
     if (shared > 2) {
         struct str name = arena_copy(scratch, str_after(*node->name, shared - 3));
-        memset((char *)name.data, '.', LESSER(name.size, 2));
+        memset((char *)name.data, '.', MIN(name.size, 2));
         cells[COLUMN_NODE_NAME] = cell_text(name);
     }
     if (node->op_name == node->name && shared <= 2)

@@ -1,7 +1,7 @@
 /* The op profile: a tree in which every node's time is its own plus its children's. */
 #pragma once
 
-#include "common/model/op.h"
+#include "common/model/ops/op.h"
 
 enum grouping { BY_PROGRAM, BY_CATEGORY, BY_SCOPE, BY_SOURCE };
 

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/model/collector.h"
+#include "common/model/ops/collector.h"
 #include "xspace-cat/outputs.h"
 
 enum { SEVERITY, CHECK, HOST, SUBJECT, FINDING, REMEDY, COLUMN_TOTAL };
@@ -131,7 +131,7 @@ static int take_notice(void *context, const struct xnotice *notice)
                   is_loss            ? &dropped_events
                   : notice->is_error ? &profiler_error
                                      : &profiler_warning,
-                  STR(""), "%.*s", (int)LESSER(notice->text.size, 4000), notice->text.data);
+                  STR(""), "%.*s", (int)MIN(notice->text.size, 4000), notice->text.data);
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
@@ -197,7 +197,7 @@ static void add_activity(struct activity *sum, struct activity more)
 {
     sum->events += more.events;
     sum->time = window_around(sum->time, more.time);
-    sum->last_launch_ps = GREATER(sum->last_launch_ps, more.last_launch_ps);
+    sum->last_launch_ps = MAX(sum->last_launch_ps, more.last_launch_ps);
 }
 
 static bool is_launch(const struct xevent *event)
@@ -263,7 +263,7 @@ static int check_program(void *context, const struct xcapture *capture,
  * before the others may only have finished its part. */
 static int check_early_stop(struct check *check, const struct device *device, struct activity all)
 {
-    int64_t end_ps = GREATER(all.time.end_ps, check->host_activity.last_launch_ps);
+    int64_t end_ps = MAX(all.time.end_ps, check->host_activity.last_launch_ps);
     int128 whole_ps = (int128)end_ps - all.time.start_ps,
            missing_ps = (int128)end_ps - device->activity.time.end_ps;
     if (device->activity.events < 2 ||

@@ -1,5 +1,5 @@
 /* --list: a row for each line. */
-#include "common/model/op.h"
+#include "common/model/ops/op.h"
 #include "xspace-cat/outputs.h"
 
 enum { EVENTS, TOTAL, START, END, LINE_ID, HOST, PLANE, LINE, COLUMN_TOTAL };

@@ -68,7 +68,7 @@ static int decode(void *context, struct xchunk *chunk)
         if (event.is_aggregated)
             continue;
         int128 start_ps = xevent_start_ps(&event) + writer->shift_ps,
-               duration_ps = GREATER(event.duration_ps, 0);
+               duration_ps = MAX(event.duration_ps, 0);
         bool is_async =
             writer->has_async && xvalue_integer(xstats_find(xevent_stats(&event), XSTAT_ASYNC), 0);
         begin_event(out, buffer_view(&head), &event, start_ps);

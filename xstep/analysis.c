@@ -1,15 +1,15 @@
 #include "xstep/analysis.h"
 
-#include "xstep/sweep.h"
+#include "xstep/measure/sweep.h"
 
 static struct trace *trace_of(void *analysis)
 {
-    return &((struct analysis *)analysis)->trace;
+    return &((struct step_analysis *)analysis)->trace;
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
 {
-    struct analysis *analysis = context;
+    struct step_analysis *analysis = context;
     size_t number = analysis->capture_count++;
     analysis->trace.is_careful = dict_find(&analysis->spoiled_captures, STR_OF(number));
     analysis->trace.spans.threads = analysis->is_branch ? 1 : analysis->cli->threads;
@@ -19,7 +19,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
 
 static bool wants_plane(void *context, const struct xplane *plane)
 {
-    return !((struct analysis *)context)->saw_filtered && trace_reads_plane(plane);
+    return !((struct step_analysis *)context)->saw_filtered && trace_reads_plane(plane);
 }
 
 static int begin_plane(void *context, const struct xplane *plane)
@@ -60,12 +60,12 @@ static bool is_mostly_outlasted(const struct steps *steps, const struct trace *t
     ARRAY_EACH (call, &trace->calls) {
         uint32_t label = call->role == ROLE_DISPATCH ? graph_label(&trace->graph, call->node) : 0;
         count += label > last_label && steps->all.items[label - 1].work.kind < WORK_THUNKS;
-        last_label = GREATER(last_label, label);
+        last_label = MAX(last_label, label);
     }
-    ARRAY_EACH (piece, &trace->pieces)
-        saw_late_run |= last_label && !piece->device &&
-                        piece->time.start_ps > steps->all.items[last_label - 1].time.end_ps &&
-                        !graph_label(&trace->graph, piece->node);
+    ARRAY_EACH (fragment, &trace->fragments)
+        saw_late_run |= last_label && !fragment->device &&
+                        fragment->time.start_ps > steps->all.items[last_label - 1].time.end_ps &&
+                        !graph_label(&trace->graph, fragment->node);
     return saw_late_run && 2 * count > steps->all.count;
 }
 
@@ -101,7 +101,7 @@ static void remark_on(struct cli *cli, struct str host, const struct findings *f
                    STR_ARG(host));
 }
 
-static void take_findings(struct analysis *analysis, struct str host,
+static void take_findings(struct step_analysis *analysis, struct str host,
                           const struct findings *findings, bool are_new)
 {
     if (are_new)
@@ -109,10 +109,10 @@ static void take_findings(struct analysis *analysis, struct str host,
     if (!findings->step_count && !analysis->stepless_count++)
         buffer_add(&analysis->stepless_host, host);
     analysis->saw_dropped |= findings->dropped_count > 0;
-    analysis->most_steps = GREATER(analysis->most_steps, findings->step_count);
+    analysis->most_steps = MAX(analysis->most_steps, findings->step_count);
 }
 
-static int use_steps(struct analysis *analysis, struct steps *steps)
+static int use_steps(struct step_analysis *analysis, struct steps *steps)
 {
     struct trace *trace = &analysis->trace;
     if (sweep_run(trace, steps, &analysis->results) ||
@@ -128,7 +128,7 @@ static int use_steps(struct analysis *analysis, struct steps *steps)
     return 0;
 }
 
-static int put_off(struct analysis *analysis)
+static int put_off(struct step_analysis *analysis)
 {
     size_t number = analysis->capture_count - 1;
     return dict_put(&analysis->spoiled_captures, STR_OF(number), NULL) ? 0 : -1;
@@ -136,7 +136,7 @@ static int put_off(struct analysis *analysis)
 
 static int end_capture(void *context, const struct xcapture *capture)
 {
-    struct analysis *analysis = context;
+    struct step_analysis *analysis = context;
     struct trace *trace = &analysis->trace;
     struct steps steps = {0};
     (void)capture;
@@ -151,9 +151,9 @@ static int end_capture(void *context, const struct xcapture *capture)
     return broken ? -1 : 0;
 }
 
-static struct analysis same_options(const struct analysis *analysis)
+static struct step_analysis same_options(const struct step_analysis *analysis)
 {
-    return (struct analysis){
+    return (struct step_analysis){
         .cli = analysis->cli,
         .keeps_host_steps = analysis->keeps_host_steps,
         .results = {.view = analysis->results.view,
@@ -166,7 +166,7 @@ static struct analysis same_options(const struct analysis *analysis)
 
 static void *make_branch(void *context)
 {
-    struct analysis *branch = memory_zeroed(1, sizeof *branch);
+    struct step_analysis *branch = memory_zeroed(1, sizeof *branch);
     if (branch) {
         *branch = same_options(context);
         branch->is_branch = true;
@@ -174,9 +174,9 @@ static void *make_branch(void *context)
     return branch;
 }
 
-static int graft(void *context, void *branch_context, struct str host)
+static int merge(void *context, void *branch_context, struct str host)
 {
-    struct analysis *analysis = context, *branch = branch_context;
+    struct step_analysis *analysis = context, *branch = branch_context;
     analysis->capture_count++;
     take_findings(analysis, host, &branch->findings,
                   !analysis->is_again && !analysis->saw_filtered);
@@ -190,9 +190,9 @@ static void prune(void *branch)
 }
 
 /* Forgets all that was read, but for which captures were spoiled. */
-static void start_again(struct analysis *analysis)
+static void start_again(struct step_analysis *analysis)
 {
-    struct analysis again = same_options(analysis);
+    struct step_analysis again = same_options(analysis);
     again.spoiled_captures = analysis->spoiled_captures;
     again.is_again = true;
     analysis->spoiled_captures = (struct dict){0};
@@ -200,7 +200,7 @@ static void start_again(struct analysis *analysis)
     *analysis = again;
 }
 
-static int read_once(struct analysis *analysis, bool is_baseline)
+static int read_once(struct step_analysis *analysis, bool is_baseline)
 {
     static const struct xvisitor visitor = {
         .stat_types = sampler_stat_types,
@@ -214,7 +214,7 @@ static int read_once(struct analysis *analysis, bool is_baseline)
         .commit = commit,
         .capture_end = end_capture,
     };
-    static const struct xbranching branching = {make_branch, graft, prune};
+    static const struct xbranching branching = {make_branch, merge, prune};
     bool is_per_event = analysis->trace.keeps_owners || analysis->results.view == ROWS_EVENTS;
     struct row_reader rows = results_reader(&analysis->results);
     struct reading reading = {.outlet = {&visitor, analysis, NULL},
@@ -225,7 +225,7 @@ static int read_once(struct analysis *analysis, bool is_baseline)
     return (is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading);
 }
 
-int analysis_read(struct analysis *analysis, bool is_baseline)
+int analysis_read(struct step_analysis *analysis, bool is_baseline)
 {
     if (read_once(analysis, is_baseline))
         return -1;
@@ -242,7 +242,7 @@ int analysis_read(struct analysis *analysis, bool is_baseline)
     return results_check(&analysis->results);
 }
 
-int analysis_fail_empty(const struct analysis *analysis)
+int analysis_fail_empty(const struct step_analysis *analysis)
 {
     if (analysis->saw_filtered)
         return fail_with(STATUS_NOTHING,
@@ -268,7 +268,7 @@ int analysis_fail_empty(const struct analysis *analysis)
                      "`with torch_xla.debug.profiler.StepTrace(\"train\", step_num=step):`");
 }
 
-void analysis_free(struct analysis *analysis)
+void analysis_free(struct step_analysis *analysis)
 {
     results_free(&analysis->results);
     trace_clear(&analysis->trace);

@@ -2,7 +2,7 @@
  * swept; then only its rows are left, so hosts do not add up in memory. */
 #pragma once
 
-#include "xstep/selection.h"
+#include "xstep/report/selection.h"
 
 /* What the user may have to be told of a capture. */
 struct findings {
@@ -11,12 +11,12 @@ struct findings {
 };
 
 /* Zero it, and set the options, also those of `results` and `trace`. */
-struct analysis {
+struct step_analysis {
     struct cli *cli;
     bool keeps_host_steps;
     struct results results;
     struct trace trace;
-    struct selection selection; /* if the trace keeps owners */
+    struct step_selection selection; /* if the trace keeps owners */
 
     /* private */
     size_t capture_count, most_steps;
@@ -28,9 +28,9 @@ struct analysis {
     struct findings findings; /* of the last capture */
 };
 
-MUST_CHECK int analysis_read(struct analysis *analysis, bool is_baseline);
+MUST_CHECK int analysis_read(struct step_analysis *analysis, bool is_baseline);
 
 /* Fails with STATUS_NOTHING, and says why there are no steps. */
-MUST_CHECK int analysis_fail_empty(const struct analysis *analysis);
+MUST_CHECK int analysis_fail_empty(const struct step_analysis *analysis);
 
-void analysis_free(struct analysis *analysis);
+void analysis_free(struct step_analysis *analysis);

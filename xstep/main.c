@@ -4,8 +4,8 @@
 #include "common/report/compare.h"
 #include "common/report/units.h"
 #include "xstep/analysis.h"
-#include "xstep/summary.h"
-#include "xstep/views.h"
+#include "xstep/report/summary.h"
+#include "xstep/report/views.h"
 
 enum {
     OPTION_SUMMARY = CLI_FIRST_KEY,
@@ -21,7 +21,7 @@ struct xstep {
     enum row_kind view;
     bool summarizes, by_host, keeps_host_steps;
     step_ranges selection;
-    struct analysis input, baseline;
+    struct step_analysis input, baseline;
     struct comparison comparison;
     int128 mean_periods_ps[2]; /* of each side; 0 if unknown */
 };
@@ -81,7 +81,7 @@ static const struct program_info program = {
     .compares = true,
 };
 
-static int read_side(struct xstep *self, struct analysis *side)
+static int read_side(struct xstep *self, struct step_analysis *side)
 {
     side->cli = &self->cli;
     side->keeps_host_steps = self->keeps_host_steps;
@@ -121,19 +121,19 @@ static int compare_side(struct xstep *self, enum side side, const struct results
         sums.steps++;
         sums.step_ps += step[STEP_TIME].number;
         sums.periods += step[STEP_PERIOD].number != NO_NUMBER;
-        sums.period_ps += GREATER(step[STEP_PERIOD].number, 0);
+        sums.period_ps += MAX(step[STEP_PERIOD].number, 0);
         for (enum part part = 0; part < PART_COUNT; part++) {
             lacks_part[part] |= step[STEP_PARTS + part].number == NO_NUMBER;
-            sums.parts_ps[part] += GREATER(step[STEP_PARTS + part].number, 0);
+            sums.parts_ps[part] += MAX(step[STEP_PARTS + part].number, 0);
         }
     }
     /* Means are rounded as in a summary, so that a run equals its own. */
-    self->mean_periods_ps[side] = divide_rounded(sums.period_ps, GREATER(sums.periods, 1));
-    *totals = (struct compared_side){
-        .total_ps = divide_rounded(sums.step_ps, GREATER(sums.steps, 1)) * sums.steps,
-        .steps = sums.steps,
-        .program_runs = -1,
-        .runs = sums.steps};
+    self->mean_periods_ps[side] = divide_rounded(sums.period_ps, MAX(sums.periods, 1));
+    *totals = (struct compared_side){.total_ps = divide_rounded(sums.step_ps, MAX(sums.steps, 1)) *
+                                                 sums.steps,
+                                     .steps = sums.steps,
+                                     .program_runs = -1,
+                                     .runs = sums.steps};
     for (enum part part = 0; part < PART_COUNT; part++) {
         struct str labels[COMPARE_KEY_COUNT] = {[COMPARE_NAME] = str_from(part_names[part])};
         totals->is_cut |= lacks_part[part];

@@ -6,8 +6,8 @@
 
 char *buffer_grow(struct buffer *buffer, size_t more_bytes)
 {
-    size_t needed = buffer->size + LESSER(more_bytes, PTRDIFF_MAX) + 1;
-    size_t room = GREATER(needed, 2 * buffer->room + 64);
+    size_t needed = buffer->size + MIN(more_bytes, PTRDIFF_MAX) + 1;
+    size_t room = MAX(needed, 2 * buffer->room + 64);
     char *data = memory_resize(buffer->data, room + BUFFER_SLACK_BYTES, 1);
     if (!data)
         return NULL;

@@ -77,7 +77,7 @@ static ssize_t step_gzip(struct decompressor *decompressor, char *into, size_t s
     gzip->next_in = (Bytef *)decompressor->input.data + decompressor->input_used;
     gzip->avail_in = (uInt)(decompressor->input.size - decompressor->input_used);
     gzip->next_out = (Bytef *)into;
-    gzip->avail_out = (uInt)LESSER(size, UINT_MAX);
+    gzip->avail_out = (uInt)MIN(size, UINT_MAX);
     int code = inflate(gzip, Z_NO_FLUSH);
     if (code != Z_OK && code != Z_STREAM_END && code != Z_BUF_ERROR)
         return fail("cannot decompress this gzip data: %s", gzip->msg ? gzip->msg : zError(code));

@@ -1,13 +1,13 @@
 #include "common/bytes/dict.h"
 
-struct search {
+struct dict_search {
     const struct dict *dict;
     struct str key;
 };
 
 HOT bool has_key(const void *sought, uint32_t number)
 {
-    const struct search *search = sought;
+    const struct dict_search *search = sought;
     const void *value = search->dict->values.items[number - 1];
     return str_equal(search->dict->is_keyed_by_value ? (struct str){value, search->key.size}
                                                      : *dict_key(value),
@@ -20,7 +20,7 @@ void *dict_find(const struct dict *dict, struct str key)
         return NULL;
     uint32_t hash = (uint32_t)hash_bytes(key);
     uint32_t number =
-        hash_index_probe(&dict->index, hash, has_key, &(struct search){dict, key})->number;
+        hash_index_probe(&dict->index, hash, has_key, &(struct dict_search){dict, key})->number;
     return number ? dict->values.items[number - 1] : NULL;
 }
 
@@ -45,7 +45,7 @@ void *dict_put(struct dict *dict, struct str key, bool *added)
     if (!hash_index_reserve(&dict->index, dict->values.count + 1))
         return NULL;
     struct hash_slot *slot =
-        hash_index_probe(&dict->index, hash, has_key, &(struct search){dict, key});
+        hash_index_probe(&dict->index, hash, has_key, &(struct dict_search){dict, key});
     if (added)
         *added = !slot->number;
     if (slot->number)

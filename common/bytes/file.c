@@ -17,7 +17,7 @@ int file_read_at(int fd, void *into, size_t size, uint64_t offset)
             return fail_errno("byte %" PRIu64 ": cannot read", offset + done);
         if (!got)
             return fail("byte %" PRIu64 ": the file shrank while it was read", offset + done);
-        done += (size_t)GREATER(got, 0);
+        done += (size_t)MAX(got, 0);
     }
     return 0;
 }
@@ -28,7 +28,7 @@ int file_write(int fd, struct str bytes)
         ssize_t done = write(fd, bytes.data, bytes.size);
         if (done < 0 && errno != EINTR)
             return -1;
-        bytes = str_after(bytes, (size_t)GREATER(done, 0));
+        bytes = str_after(bytes, (size_t)MAX(done, 0));
     }
     return 0;
 }

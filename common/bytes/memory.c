@@ -36,12 +36,12 @@ static void *allocated(void *memory, size_t bytes)
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return allocated(calloc(GREATER(count, 1), GREATER(size, 1)), count * size);
+    return allocated(calloc(MAX(count, 1), MAX(size, 1)), count * size);
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
-    return allocated(reallocarray(old, GREATER(count, 1), size), count * size);
+    return allocated(reallocarray(old, MAX(count, 1), size), count * size);
 }
 
 /* For a block that will be filled. Only its aligned parts can have huge pages. */
@@ -108,10 +108,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
         return allocated(NULL, 0);
-    bytes = (GREATER(bytes, 1) + alignof(int128) - 1) & -alignof(int128);
+    bytes = (MAX(bytes, 1) + alignof(int128) - 1) & -alignof(int128);
     if (bytes > arena->left_bytes) {
-        size_t usual = arena->last ? LESSER(2 * arena->last->size, ARENA_BLOCK_MAX_BYTES) : 1024;
-        size_t block_bytes = GREATER(sizeof(struct arena_block) + bytes, usual);
+        size_t usual = arena->last ? MIN(2 * arena->last->size, ARENA_BLOCK_MAX_BYTES) : 1024;
+        size_t block_bytes = MAX(sizeof(struct arena_block) + bytes, usual);
         struct arena_block *block = allocate_whole(block_bytes, 1);
         if (!block)
             return NULL;

@@ -16,7 +16,7 @@ enum { NS_BEFORE_THREADS = 250000, LEAST_JOB_NS = 2500, YIELDS_BEFORE_SLEEP = 20
 enum { NS_BEFORE_FIRST_THREADS = 1500000 };
 static atomic_int ns_before_threads = NS_BEFORE_FIRST_THREADS;
 
-struct run {
+struct pipeline_state {
     const struct pipeline *pipeline;
     void *context;
     atomic_size_t changes, workers;
@@ -33,24 +33,24 @@ struct run {
 /* A thread takes its jobs through all stages in slots of its own, so that their data stays in its
  * core's cache. While the oldest waits for its turn to finish, it works on later ones. */
 struct worker {
-    struct run *run;
+    struct pipeline_state *run;
     size_t first_slot;
     size_t jobs[PIPELINE_SLOTS_PER_THREAD]; /* a ring */
     size_t oldest, count;
 };
 
-static size_t ring_size(const struct run *run)
+static size_t ring_size(const struct pipeline_state *run)
 {
     return pipeline_used_slots(run->pipeline, 1);
 }
 
-static void announce(struct run *run)
+static void announce(struct pipeline_state *run)
 {
     run->changes++;
     pthread_cond_broadcast(&run->changed);
 }
 
-static void await_change(struct run *run)
+static void await_change(struct pipeline_state *run)
 {
     size_t seen = run->changes;
     pthread_mutex_unlock(&run->lock);
@@ -64,7 +64,7 @@ static void await_change(struct run *run)
 /* Calls a stage without the lock, for the job at this place in the ring. */
 static int call(struct worker *worker, int (*stage)(void *, size_t), size_t place)
 {
-    struct run *run = worker->run;
+    struct pipeline_state *run = worker->run;
     pthread_mutex_unlock(&run->lock);
     int result = stage(run->context, worker->first_slot + place);
     pthread_mutex_lock(&run->lock);
@@ -79,7 +79,7 @@ static int call(struct worker *worker, int (*stage)(void *, size_t), size_t plac
 
 static void work_in_turn(struct worker *worker, size_t place)
 {
-    struct run *run = worker->run;
+    struct pipeline_state *run = worker->run;
     while (run->worked < worker->jobs[place])
         await_change(run);
     if (worker->jobs[place] < run->failed_job)
@@ -90,7 +90,7 @@ static void work_in_turn(struct worker *worker, size_t place)
 
 static void begin_job(struct worker *worker)
 {
-    struct run *run = worker->run;
+    struct pipeline_state *run = worker->run;
     size_t place = (worker->oldest + worker->count) % ring_size(run);
     worker->jobs[place] = run->started;
     run->starting = true;
@@ -117,7 +117,7 @@ static void finish_job(struct worker *worker)
 
 static void do_jobs(struct worker *worker)
 {
-    struct run *run = worker->run;
+    struct pipeline_state *run = worker->run;
     pthread_mutex_lock(&run->lock);
     for (;;) {
         bool holds_job = worker->count && worker->jobs[worker->oldest] < run->failed_job;
@@ -135,7 +135,7 @@ static void do_jobs(struct worker *worker)
 
 static void *help(void *context)
 {
-    struct run *run = context;
+    struct pipeline_state *run = context;
     sched_setaffinity(0, sizeof run->cores, &run->cores);
     do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * ring_size(run)});
     return NULL;
@@ -143,7 +143,7 @@ static void *help(void *context)
 
 /* The kernel may queue a new thread behind its creator for many milliseconds, so each is born on
  * another core and then set free. Fewer threads than asked for give the same result. */
-static unsigned start_helpers(struct run *run, pthread_t *helpers, unsigned wanted)
+static unsigned start_helpers(struct pipeline_state *run, pthread_t *helpers, unsigned wanted)
 {
     pthread_attr_t elsewhere;
     unsigned count = 0;
@@ -181,7 +181,7 @@ static int work_alone(const struct pipeline *pipeline, void *context, unsigned t
 
 static int work_together(const struct pipeline *pipeline, void *context, unsigned threads)
 {
-    struct run run = {
+    struct pipeline_state run = {
         .pipeline = pipeline,
         .context = context,
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
@@ -190,7 +190,7 @@ static int work_together(const struct pipeline *pipeline, void *context, unsigne
     };
     pthread_t helpers[PIPELINE_MAX_THREADS];
     ns_before_threads = NS_BEFORE_THREADS;
-    unsigned helper_count = start_helpers(&run, helpers, LESSER(threads, PIPELINE_MAX_THREADS) - 1);
+    unsigned helper_count = start_helpers(&run, helpers, MIN(threads, PIPELINE_MAX_THREADS) - 1);
     do_jobs(&(struct worker){.run = &run});
     while (helper_count)
         pthread_join(helpers[--helper_count], NULL);
@@ -227,8 +227,7 @@ static int work_range(void *context, size_t slot)
 {
     const struct covering *covering = context;
     size_t first = covering->firsts[slot];
-    return covering->work(covering->context, first,
-                          LESSER(first + covering->step, covering->count));
+    return covering->work(covering->context, first, MIN(first + covering->step, covering->count));
 }
 
 int pipeline_cover(size_t count, size_t step, range_worker *work, void *context, unsigned threads)

@@ -17,7 +17,7 @@ enum {
 
 static inline size_t pipeline_slot_count(unsigned threads)
 {
-    return (size_t)LESSER(GREATER(threads, 1), PIPELINE_MAX_THREADS) * PIPELINE_SLOTS_PER_THREAD;
+    return (size_t)MIN(MAX(threads, 1), PIPELINE_MAX_THREADS) * PIPELINE_SLOTS_PER_THREAD;
 }
 
 struct pipeline {

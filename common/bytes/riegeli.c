@@ -83,7 +83,7 @@ static int read_part(struct riegeli *file, uint64_t size)
         if (skip_block_header(file) ||
             read_exactly(
                 file,
-                LESSER(size - file->chunk.size, BLOCK_BYTES - file->source->position % BLOCK_BYTES),
+                MIN(size - file->chunk.size, BLOCK_BYTES - file->source->position % BLOCK_BYTES),
                 &file->chunk))
             return -1;
     return 0;

@@ -28,7 +28,7 @@ static int choose_piles(void *context, size_t slot)
 {
     const struct sorting *sorting = context;
     size_t first = sorting->jobs[slot] * PILE_ITEMS, size = sorting->item_size;
-    for (size_t i = first; i < LESSER(first + PILE_ITEMS, sorting->count); i++) {
+    for (size_t i = first; i < MIN(first + PILE_ITEMS, sorting->count); i++) {
         size_t low = 0, high = sorting->pile_count;
         while (high - low > 1) {
             size_t middle = (low + high) / 2;

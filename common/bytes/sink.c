@@ -165,7 +165,7 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
         bytes.size -= (size_t)moved;
     }
     while (bytes.size && !sink->reader_gone) {
-        struct extent part = {NULL, bytes.fd, bytes.offset, LESSER(bytes.size, COPY_BYTES)};
+        struct extent part = {NULL, bytes.fd, bytes.offset, MIN(bytes.size, COPY_BYTES)};
         if (extent_load(&part, &sink->copy) || sink_write(sink, extent_view(part)))
             return -1;
         bytes.offset += part.size;

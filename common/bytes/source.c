@@ -15,7 +15,7 @@ static ssize_t read_some(struct source *source, char *into, size_t size)
     if (source->decompressor)
         return decompressor_read(source->decompressor, into, size);
     if (source->is_plain_file) {
-        size = LESSER(size, source->file.size - source->file_read_bytes);
+        size = MIN(size, source->file.size - source->file_read_bytes);
         if (file_read_at(source->fd, into, size, source->file.offset + source->file_read_bytes))
             return -1;
         source->file_read_bytes += size;
@@ -72,7 +72,7 @@ int source_peek(struct source *source, size_t size, struct str *bytes)
         source->ahead_used = 0;
     }
     for (ssize_t got = 1; got && unread(source).size < size; ahead->size += (size_t)got) {
-        size_t wanted = GREATER(size - ahead->size, READ_AHEAD_BYTES);
+        size_t wanted = MAX(size - ahead->size, READ_AHEAD_BYTES);
         char *at = buffer_reserve(ahead, wanted);
         got = at ? read_some(source, at, wanted) : -1;
         if (got < 0)
@@ -94,7 +94,7 @@ int source_read(struct source *source, size_t size, struct buffer *into)
     buffer_add(into, ahead);
     source_advance(source, ahead.size);
     for (size_t left = size - ahead.size; left;) {
-        size_t wanted = LESSER(left, GREATER(into->size, BLOCK_BYTES));
+        size_t wanted = MIN(left, MAX(into->size, BLOCK_BYTES));
         char *at = buffer_reserve(into, wanted);
         ssize_t got = at ? read_some(source, at, wanted) : -1;
         if (got <= 0)
@@ -121,7 +121,7 @@ static int skip(struct source *source, size_t size, struct extent *skipped)
         size -= (size_t)got;
     }
     for (bytes.size = 1; size && bytes.size; size -= bytes.size) {
-        if (source_peek(source, LESSER(size, BLOCK_BYTES), &bytes))
+        if (source_peek(source, MIN(size, BLOCK_BYTES), &bytes))
             return -1;
         bytes = str_head(bytes, size);
         source_advance(source, bytes.size);
@@ -142,7 +142,7 @@ int source_take(struct source *source, size_t size, struct buffer *storage, stru
     }
     *taken = source->file;
     taken->offset += source->position;
-    taken->size = LESSER(size, source->file.size - source->position);
+    taken->size = MIN(size, source->file.size - source->position);
     source->position += taken->size;
     source->file_read_bytes = source->position;
     source->ahead.size = source->ahead_used = 0;
@@ -179,7 +179,7 @@ int source_take_all(struct source *source, struct spool *spool, unsigned threads
 
     if (source->is_plain_file)
         return source_take(source, SIZE_MAX, NULL, taken);
-    int result = pipeline_run(&pipeline, &spooling, LESSER(threads, 2));
+    int result = pipeline_run(&pipeline, &spooling, MIN(threads, 2));
     for (size_t i = 0; i < COUNT_OF(spooling.blocks); i++)
         buffer_free(&spooling.blocks[i]);
     *taken = (struct extent){NULL, spool->fd, offset, spool->size - offset};

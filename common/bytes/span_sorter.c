@@ -28,7 +28,7 @@ static size_t run_end(const struct span *spans, size_t start, size_t count)
     size_t end = start + 1;
     while (end < count && !span_precedes(&spans[end], &spans[end - 1]))
         end++;
-    return LESSER(end, count);
+    return MIN(end, count);
 }
 
 /* A stable merge sort of the runs that the input already has. */
@@ -128,14 +128,14 @@ int span_sorter_catch_up(struct span_sorter *sorter)
                : 0;
 }
 
-struct run {
+struct sorted_run {
     struct span *window, *at, *end;
     uint64_t offset, end_offset;
 };
 
-static int refill(struct run *run, int fd, size_t window_spans)
+static int refill(struct sorted_run *run, int fd, size_t window_spans)
 {
-    size_t bytes = LESSER(run->end_offset - run->offset, window_spans * sizeof *run->at);
+    size_t bytes = MIN(run->end_offset - run->offset, window_spans * sizeof *run->at);
     run->at = run->window;
     run->end = run->window + bytes / sizeof *run->at;
     run->offset += bytes;
@@ -147,7 +147,7 @@ enum { STAGE_COUNT = 3 };
 /* The runs that have spans left are a heap. While one thread merges a batch, others consume. */
 struct merge {
     int fd;
-    struct run **heap;
+    struct sorted_run **heap;
     size_t run_count, window_spans;
     span_preparer *prepare;
     span_consumer *consume;
@@ -155,13 +155,13 @@ struct merge {
     struct buffer batches[STAGE_COUNT * PIPELINE_SLOTS_PER_THREAD];
 };
 
-HOT void sift_down(struct run **heap, size_t count, size_t parent)
+HOT void sift_down(struct sorted_run **heap, size_t count, size_t parent)
 {
     for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
         child += child + 1 < count && span_precedes(heap[child + 1]->at, heap[child]->at);
         if (!span_precedes(heap[child]->at, heap[parent]->at))
             return;
-        struct run *lower = heap[parent];
+        struct sorted_run *lower = heap[parent];
         heap[parent] = heap[child];
         heap[child] = lower;
     }
@@ -171,16 +171,16 @@ static int merge_batch(void *context, size_t slot)
 {
     struct merge *merge = context;
     struct buffer *batch = &merge->batches[slot];
-    struct run **heap = merge->heap;
+    struct sorted_run **heap = merge->heap;
     size_t count = 0, run_count = merge->run_count;
     batch->size = 0;
     struct span *spans = (struct span *)buffer_reserve(batch, BATCH_SPANS * sizeof *spans);
     if (!spans)
         return -1;
     while (run_count && count < BATCH_SPANS) {
-        struct run *first = *heap;
+        struct sorted_run *first = *heap;
         size_t taken =
-            run_count > 1 ? 1 : LESSER((size_t)(first->end - first->at), BATCH_SPANS - count);
+            run_count > 1 ? 1 : MIN((size_t)(first->end - first->at), BATCH_SPANS - count);
         while (taken--)
             spans[count++] = *first->at++;
         if (first->at == first->end && refill(first, merge->fd, merge->window_spans))
@@ -212,18 +212,17 @@ static int consume_batch(void *context, size_t slot)
 }
 
 /* The runs share the sorter's own memory, for their windows. */
-static int open_runs(struct span_sorter *sorter, struct merge *merge, struct run *runs)
+static int open_runs(struct span_sorter *sorter, struct merge *merge, struct sorted_run *runs)
 {
     size_t count = merge->run_count;
-    merge->window_spans =
-        LESSER(GREATER(SPAN_SORTER_MEMORY_SPANS / count, FEWEST_READ_SPANS), READ_SPANS);
+    merge->window_spans = MIN(MAX(SPAN_SORTER_MEMORY_SPANS / count, FEWEST_READ_SPANS), READ_SPANS);
     while (sorter->spans.room < count * merge->window_spans)
         if (!array_grow(&sorter->spans.items, &sorter->spans.room, sizeof *sorter->spans.items))
             return -1;
     for (size_t i = 0; i < count; i++) {
-        runs[i] = (struct run){.window = sorter->spans.items + i * merge->window_spans,
-                               .offset = i ? sorter->run_ends.items[i - 1] : 0,
-                               .end_offset = sorter->run_ends.items[i]};
+        runs[i] = (struct sorted_run){.window = sorter->spans.items + i * merge->window_spans,
+                                      .offset = i ? sorter->run_ends.items[i - 1] : 0,
+                                      .end_offset = sorter->run_ends.items[i]};
         merge->heap[i] = &runs[i];
         if (refill(&runs[i], merge->fd, merge->window_spans))
             return -1;
@@ -237,13 +236,13 @@ static int merge_runs(struct span_sorter *sorter, struct merge *merge)
 {
     static const struct pipeline pipeline = {
         .start = merge_batch, .work = prepare_batch, .finish = consume_batch, .orders_work = true};
-    struct run *runs = memory_zeroed(sorter->run_ends.count, sizeof *runs);
+    struct sorted_run *runs = memory_zeroed(sorter->run_ends.count, sizeof *runs);
     unsigned stage_count = merge->prepare ? STAGE_COUNT : STAGE_COUNT - 1;
     merge->fd = sorter->spool.fd;
     merge->run_count = sorter->run_ends.count;
     merge->heap = memory_zeroed(merge->run_count, sizeof *merge->heap);
     bool broken = !runs || !merge->heap || open_runs(sorter, merge, runs) ||
-                  pipeline_run(&pipeline, merge, LESSER(sorter->threads, stage_count));
+                  pipeline_run(&pipeline, merge, MIN(sorter->threads, stage_count));
     for (size_t i = 0; i < COUNT_OF(merge->batches); i++)
         buffer_free(&merge->batches[i]);
     free(merge->heap);

@@ -2,7 +2,7 @@
 
 int str_compare(struct str a, struct str b)
 {
-    int order = a.size && b.size ? memcmp(a.data, b.data, LESSER(a.size, b.size)) : 0;
+    int order = a.size && b.size ? memcmp(a.data, b.data, MIN(a.size, b.size)) : 0;
     return order ? order : COMPARE(a.size, b.size);
 }
 

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h> /* MIN and MAX */
 
 struct str {
     const char *data; /* may be NULL when size is 0 */
@@ -22,12 +23,10 @@ typedef __int128 int128 __attribute__((aligned(8)));
 
 /* For the per-event path. */
 #define HOT static inline __attribute__((always_inline))
-#define USUALLY(condition) __builtin_expect(!!(condition), 1)
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static inline struct str str_from(const char *text)
@@ -56,7 +55,7 @@ static inline bool str_is(struct str s, const char *text)
 /* The first `size` bytes, and what follows them. */
 static inline struct str str_head(struct str s, size_t size)
 {
-    return (struct str){s.data, LESSER(size, s.size)};
+    return (struct str){s.data, MIN(size, s.size)};
 }
 
 static inline struct str str_after(struct str s, size_t size)

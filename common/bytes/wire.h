@@ -47,7 +47,7 @@ HOT bool wire_varint(struct wire *wire, uint64_t *value)
 {
     const uint8_t *at = wire->at;
     uint64_t sum = 0;
-    if (USUALLY(at < wire->end && *at < 128)) {
+    if (likely(at < wire->end && *at < 128)) {
         *value = *wire->at++;
         return true;
     }
@@ -69,7 +69,7 @@ HOT bool wire_head(struct wire *wire, struct wire_field *field)
     if (!wire_varint(wire, &tag) || tag < 8 || tag > UINT32_MAX)
         return false;
     *field = (struct wire_field){.tag = (uint32_t)tag};
-    if (USUALLY((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES))
+    if (likely((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES))
         return wire_varint(wire, &field->value);
     ptrdiff_t size = (tag & 7) == WIRE_FIXED64 ? 8 : 4;
     if (((tag & 7) != WIRE_FIXED64 && (tag & 7) != WIRE_FIXED32) || wire->end - wire->at < size)
@@ -115,7 +115,7 @@ HOT const uint8_t *wire_varint_padded(const uint8_t *at, uint64_t *value, const 
     word -= (word & 0x7f007f007f007f00) >> 1; /* closes the gaps between the groups of 7 bits */
     word -= 3 * ((word & 0x3fff00003fff0000) >> 2);
     *value = (uint32_t)word | word >> 32 << 28;
-    if (USUALLY(stops))
+    if (likely(stops))
         return at + (unsigned)__builtin_ctzll(stops) / 8 + 1;
     *value |= (uint64_t)(at[8] & 127) << 56;
     if (at[8] < 128)

@@ -110,20 +110,20 @@ static int start_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
     struct job *job = &dispatch->jobs[slot];
-    struct piece piece;
+    struct plane_part part;
     job->line = NULL;
     do {
-        piece = (struct piece){0};
+        part = (struct plane_part){0};
         int found = dispatch->feed->next(dispatch->feed_context,
-                                         line_is_wanted(dispatch) ? &job->storage : NULL, &piece);
+                                         line_is_wanted(dispatch) ? &job->storage : NULL, &part);
         if (found <= 0)
             return found;
-        if (piece.line)
-            complete_line(dispatch, job->line = piece.line);
-    } while (!line_is_wanted(dispatch) || piece.precedes_chunk);
+        if (part.line)
+            complete_line(dispatch, job->line = part.line);
+    } while (!line_is_wanted(dispatch) || part.precedes_chunk);
 
-    job->has_chunk = !piece.line;
-    job->events = piece.events;
+    job->has_chunk = !part.line;
+    job->events = part.events;
     for (size_t i = 0; i < OUTLET_COUNT; i++) {
         job->wanted[i] = dispatch->outlets[i].wants_started_line;
         job->chunks[i] = (struct xchunk){.plane = dispatch->plane,

@@ -8,7 +8,7 @@
 enum { OUTLET_COUNT = 2 }; /* the program's own visitor, and --tee */
 
 /* What comes next in a plane: a line, or else a chunk of the last line. */
-struct piece {
+struct plane_part {
     struct xline *line;
     bool precedes_chunk; /* the line has one */
     struct extent events;
@@ -20,7 +20,7 @@ struct feed {
 
     /* 1, 0 at the plane's end, or -1. A line must last as long as its plane; a chunk may be put
      * in `storage`, which is NULL when nobody wants the last line's chunks. */
-    int (*next)(void *context, struct buffer *storage, struct piece *piece);
+    int (*next)(void *context, struct buffer *storage, struct plane_part *part);
 };
 
 struct outlet_state {

@@ -26,7 +26,7 @@ struct found_message find_message(struct wire wire, uint32_t tag, bool *malforme
 size_t hop_messages(struct str bytes, uint8_t tag, size_t stop)
 {
     struct wire wire = wire_over(bytes);
-    for (const uint8_t *limit = wire.at + LESSER(stop, bytes.size); wire.at < limit;)
+    for (const uint8_t *limit = wire.at + MIN(stop, bytes.size); wire.at < limit;)
         if (!hop_message(&wire, tag))
             break;
     return bytes.size - wire_rest(wire).size;

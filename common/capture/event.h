@@ -79,15 +79,15 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
 {
     const uint8_t *at = wire->at;
     ptrdiff_t size = at[1], head = 2;
-    if (RARELY(at[0] != tag))
+    if (unlikely(at[0] != tag))
         return NULL;
-    if (RARELY(size > 127)) {
+    if (unlikely(size > 127)) {
         size += (at[2] - 1) * 128;
         head = 3;
         if (at[2] > 127)
             return NULL;
     }
-    if (RARELY(head + size > wire->end - at))
+    if (unlikely(head + size > wire->end - at))
         return NULL;
     wire->at = at + head + size;
     return at + head;
@@ -104,11 +104,11 @@ HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct st
         return false;
     struct wire rest = *wire;
     const uint8_t *at = hop_message(&rest, tag);
-    if (USUALLY(at && at[0] == TAG_METADATA_ID)) {
+    if (likely(at && at[0] == TAG_METADATA_ID)) {
         uint64_t is_long = at[1] >> 7, id = (at[1] & 127U) | ((uint64_t)at[2] << 7 & -is_long);
         *after_id =
-            RARELY(id >> 14) ? wire_varint_padded(at + 1, &id, rest.at + 1) : at + 2 + is_long;
-        if (USUALLY(*after_id <= rest.at)) {
+            unlikely(id >> 14) ? wire_varint_padded(at + 1, &id, rest.at + 1) : at + 2 + is_long;
+        if (likely(*after_id <= rest.at)) {
             *message = wire_rest((struct wire){at, rest.at});
             *metadata_id = (int64_t)id;
             *wire = rest;
@@ -144,14 +144,14 @@ HOT void xevent_open(struct xevent *event)
     const uint8_t *at = event->stats.at;
     const uint8_t *end = (const uint8_t *)event->message.data + event->message.size;
     uint64_t offset_ps = 0, duration_ps = 0;
-    if (USUALLY(at)) {
-        if (USUALLY(*at == TAG_EVENT_OFFSET_PS && at < end))
+    if (likely(at)) {
+        if (likely(*at == TAG_EVENT_OFFSET_PS && at < end))
             at = wire_varint_padded(at + 1, &offset_ps, end + 1);
-        if (USUALLY(*at == TAG_EVENT_DURATION_PS && at < end))
+        if (likely(*at == TAG_EVENT_DURATION_PS && at < end))
             at = wire_varint_padded(at + 1, &duration_ps, end + 1);
     }
     event->stats =
-        (struct wire){USUALLY(at && at <= end) ? at : (const uint8_t *)event->message.data, end};
+        (struct wire){likely(at && at <= end) ? at : (const uint8_t *)event->message.data, end};
     event->offset_ps = (int64_t)offset_ps;
     event->duration_ps = (int64_t)duration_ps;
     event->occurrences = 1;
@@ -161,7 +161,7 @@ HOT void xevent_open(struct xevent *event)
 /* `strayed` is that of the cursor which has read all of the event's stats. */
 HOT void xevent_settle(struct xevent *event, bool strayed)
 {
-    if (USUALLY(!strayed))
+    if (likely(!strayed))
         return;
     /* Member by member, as assigning the whole would keep every event out of registers. */
     struct xevent any = xevent_decode_any(event->chunk, event->position, event->message);
@@ -236,8 +236,8 @@ HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
     /* Nearly always: the tag, a length under 128, and an id under 128, which one word shows. */
     uint64_t head = load_le64(at);
     ptrdiff_t size = at[1];
-    if (USUALLY((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) &&
-                size >= 2 && size + 2 <= stats->unread.end - at)) {
+    if (likely((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) && size >= 2 &&
+               size + 2 <= stats->unread.end - at)) {
         stats->unread.at = at + 2 + size;
         *stat = (struct xstat){xplane_stat(stats->plane, at[3]),
                                stats->plane->small_stat_types[at[3]],
@@ -268,7 +268,7 @@ HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *st
     const uint8_t *at = stat->value_at;
     const uint8_t *end = (const uint8_t *)stat->message.data + stat->message.size;
     uint64_t number;
-    if (USUALLY(at && at < end)) {
+    if (likely(at && at < end)) {
         const uint8_t *after = wire_varint_padded(at + 1, &number, end + 1);
         if (after == end && (*at == TAG_STAT_INT64 || *at == TAG_STAT_UINT64))
             return (struct xvalue){

@@ -114,7 +114,7 @@ static int finish_file(void *context, size_t slot)
             return -1;
     }
     forget_file(lane);
-    return options->branching->graft(options->outlet.context, lane->options.outlet.context, host);
+    return options->branching->merge(options->outlet.context, lane->options.outlet.context, host);
 }
 
 int lanes_read(struct dispatch *dispatch)

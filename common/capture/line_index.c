@@ -58,8 +58,7 @@ static int hop_segment(struct segment *segment, uint64_t start)
     for (segment->start = scan.at = start; scan.at < segment->to;) {
         if (file_window_show(scan.window, scan.at, 1, &bytes) ||
             (bytes.size < LEAD_BYTES &&
-             file_window_show(scan.window, scan.at, LESSER(scan.end - scan.at, CHUNK_BYTES),
-                              &bytes)))
+             file_window_show(scan.window, scan.at, MIN(scan.end - scan.at, CHUNK_BYTES), &bytes)))
             return -1;
         size_t size = hop_messages(str_head(bytes, scan.end - scan.at), TAG_LINE_EVENT,
                                    cell_end(segment, scan.at) - scan.at);
@@ -88,7 +87,7 @@ static int start_segment(void *context, size_t slot)
     segment->line = &indexing->index->lines.items[indexing->next_line];
     const struct extent *body = &segment->line->body;
     segment->from = body->offset + indexing->next_offset;
-    indexing->next_offset = LESSER(indexing->next_offset + SEGMENT_BYTES, body->size);
+    indexing->next_offset = MIN(indexing->next_offset + SEGMENT_BYTES, body->size);
     segment->to = body->offset + indexing->next_offset;
     if (indexing->next_offset == body->size) {
         indexing->next_line++;

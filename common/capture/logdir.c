@@ -12,16 +12,16 @@ enum {
 };
 
 /* A directory with captures or modules in it. */
-struct run {
+struct run_directory {
     const char *path;
     bool is_stamped;
     time_t time_s; /* from its name, else of its newest capture */
     ARRAY(const char *) captures, modules;
 };
 
-struct search {
+struct logdir_search {
     struct input *input;
-    ARRAY(struct run) runs;
+    ARRAY(struct run_directory) runs;
     struct dict visited; /* so that links cannot count a directory twice */
     struct dict hosts;   /* of the runs that are taken */
     struct buffer text;
@@ -39,14 +39,14 @@ bool is_module_file_name(const char *path)
     return has_extension(path, ".hlo_proto.pb");
 }
 
-static const char *keep_text(struct search *search)
+static const char *keep_text(struct logdir_search *search)
 {
     const char *text = arena_copy(&search->input->arena, buffer_view(&search->text)).data;
     search->text.size = 0;
     return text;
 }
 
-static int remark(struct search *search)
+static int remark(struct logdir_search *search)
 {
     return ARRAY_ADD(&search->input->remarks, keep_text(search));
 }
@@ -75,9 +75,10 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static int search_directory(struct search *search, const char *path, unsigned depth);
+static int search_directory(struct logdir_search *search, const char *path, unsigned depth);
 
-static int search_entry(struct search *search, struct run *run, const char *name, unsigned depth)
+static int search_entry(struct logdir_search *search, struct run_directory *run, const char *name,
+                        unsigned depth)
 {
     struct stat status;
     bool is_new;
@@ -98,14 +99,14 @@ static int search_entry(struct search *search, struct run *run, const char *name
     if (!is_capture)
         return 0;
     if (!run->is_stamped)
-        run->time_s = GREATER(run->time_s, status.st_mtime);
+        run->time_s = MAX(run->time_s, status.st_mtime);
     return ARRAY_ADD(&run->captures, path);
 }
 
 /* A directory's own run is added after those below it. */
-static int search_directory(struct search *search, const char *path, unsigned depth)
+static int search_directory(struct logdir_search *search, const char *path, unsigned depth)
 {
-    struct run run = {.path = path};
+    struct run_directory run = {.path = path};
     struct dirent **entries;
     int count = scandir(path, &entries, is_visible, compare_entries), result = 0;
     if (count < 0 && (errno != EACCES || !search->visited.values.count))
@@ -130,13 +131,13 @@ static int search_directory(struct search *search, const char *path, unsigned de
 
 static int compare_latest_first(const void *first, const void *second)
 {
-    const struct run *a = first, *b = second;
+    const struct run_directory *a = first, *b = second;
     if (!a->captures.count != !b->captures.count)
         return a->captures.count ? -1 : 1;
     return a->time_s != b->time_s ? COMPARE(b->time_s, a->time_s) : strverscmp(b->path, a->path);
 }
 
-static bool has_only_new_hosts(const struct search *search, const struct run *run)
+static bool has_only_new_hosts(const struct logdir_search *search, const struct run_directory *run)
 {
     ARRAY_EACH (capture, &run->captures)
         if (dict_find(&search->hosts, input_file_stem(*capture)))
@@ -144,19 +145,19 @@ static bool has_only_new_hosts(const struct search *search, const struct run *ru
     return run->captures.count;
 }
 
-static bool is_near(const struct run *a, time_t time_s)
+static bool is_near(const struct run_directory *a, time_t time_s)
 {
     return a->is_stamped && llabs(a->time_s - time_s) <= SAME_RUN_GAP_S;
 }
 
 /* Directories elsewhere may be other experiments that were recorded at the same time. */
-static struct str parent_of(const struct run *run)
+static struct str parent_of(const struct run_directory *run)
 {
     struct str path = str_from(run->path);
     return str_head(path, path.size - str_last_part(path, "/").size);
 }
 
-static int take_run(struct search *search, struct run *run)
+static int take_run(struct logdir_search *search, struct run_directory *run)
 {
     struct input *input = search->input;
     size_t directory = ++input->directory_count;
@@ -178,7 +179,7 @@ static int take_run(struct search *search, struct run *run)
 }
 
 /* Ends the remark in `text` with the hosts that only runs which were left out have. */
-static int remark_on_missing_hosts(struct search *search)
+static int remark_on_missing_hosts(struct logdir_search *search)
 {
     size_t missing = 0;
     bool is_new;
@@ -193,10 +194,10 @@ static int remark_on_missing_hosts(struct search *search)
     return remark(search);
 }
 
-static int take_latest(struct search *search, const char *path)
+static int take_latest(struct logdir_search *search, const char *path)
 {
     size_t taken = 0, left_out = 0;
-    struct run *latest = search->runs.items;
+    struct run_directory *latest = search->runs.items;
     if (latest[search->runs.count - 1].path == path &&
         latest[search->runs.count - 1].captures.count)
         latest[search->runs.count - 1].time_s = INT64_MAX / 2; /* the user named it */
@@ -227,7 +228,7 @@ static int take_latest(struct search *search, const char *path)
     return remark_on_missing_hosts(search);
 }
 
-static void forget_runs(struct search *search)
+static void forget_runs(struct logdir_search *search)
 {
     ARRAY_EACH (run, &search->runs) {
         ARRAY_FREE(&run->captures);
@@ -237,7 +238,7 @@ static void forget_runs(struct search *search)
 }
 
 /* The user named one run directory, whose other hosts may be in its neighbours. */
-static int remark_on_neighbours(struct search *search, const char *path)
+static int remark_on_neighbours(struct logdir_search *search, const char *path)
 {
     time_t time_s;
     if (!read_stamp(path, &time_s))
@@ -259,7 +260,7 @@ static int remark_on_neighbours(struct search *search, const char *path)
 
 int logdir_add(struct input *input, const char *path)
 {
-    struct search search = {.input = input};
+    struct logdir_search search = {.input = input};
     int result = search_directory(&search, path, SEARCH_DEPTH);
     if (!result && !search.runs.count)
         result = fail("no *.xplane.pb file is in or under this directory; was the profiler "

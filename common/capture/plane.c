@@ -8,7 +8,7 @@ int xcapture_narrow(struct xcapture *capture, const struct window *windows, size
                     struct arena *arena)
 {
     const struct window *old = capture->window_count ? capture->windows : &WINDOW_ALWAYS;
-    size_t old_count = GREATER(capture->window_count, 1), kept = 0;
+    size_t old_count = MAX(capture->window_count, 1), kept = 0;
     struct window *both = arena_alloc(arena, old_count + count, sizeof *both);
     if (!both)
         return -1;
@@ -22,7 +22,7 @@ int xcapture_narrow(struct xcapture *capture, const struct window *windows, size
             j++;
     }
     capture->windows = both;
-    capture->window_count = GREATER(kept, 1); /* one empty window, as none would mean all time */
+    capture->window_count = MAX(kept, 1); /* one empty window, as none would mean all time */
     return 0;
 }
 

@@ -84,8 +84,8 @@ __attribute__((pure)) uint32_t id_index_find_large(const struct id_index *index,
 
 static inline uint32_t id_index_find(const struct id_index *index, int64_t id)
 {
-    return USUALLY((uint64_t)id < index->small_count) ? index->small[id]
-                                                      : id_index_find_large(index, id);
+    return likely((uint64_t)id < index->small_count) ? index->small[id]
+                                                     : id_index_find_large(index, id);
 }
 
 /* By id. An unknown id gives the default, never NULL. */

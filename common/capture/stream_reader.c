@@ -92,13 +92,13 @@ static Record *take_record(struct stream_reader *reader, struct arena *arena)
     return record;
 }
 
-static int take_line(struct stream_reader *reader, struct piece *piece)
+static int take_line(struct stream_reader *reader, struct plane_part *part)
 {
     const Record *record = take_record(reader, &reader->lines);
-    piece->line = record ? arena_alloc(&reader->lines, 1, sizeof *piece->line) : NULL;
-    if (!piece->line)
+    part->line = record ? arena_alloc(&reader->lines, 1, sizeof *part->line) : NULL;
+    if (!part->line)
         return -1;
-    *piece->line = (struct xline){
+    *part->line = (struct xline){
         .id = record->line->id,
         .name = str_of_bytes(record->line->name),
         .timestamp_ns = record->line->timestamp_ns,
@@ -109,22 +109,22 @@ static int take_line(struct stream_reader *reader, struct piece *piece)
     };
     reader->has_line = true;
     int found = peek_record(reader);
-    piece->precedes_chunk = reader->tag == TAG_RECORD_EVENTS;
+    part->precedes_chunk = reader->tag == TAG_RECORD_EVENTS;
     return found;
 }
 
-static int next_piece(void *context, struct buffer *storage, struct piece *piece)
+static int next_part(void *context, struct buffer *storage, struct plane_part *part)
 {
     struct stream_reader *reader = context;
     if (peek_record(reader) < 0)
         return -1;
     if (reader->tag == TAG_RECORD_LINE)
-        return take_line(reader, piece);
+        return take_line(reader, part);
     if (reader->tag != TAG_RECORD_EVENTS)
         return 0;
     if (!reader->has_line)
         return malformed(reader, "events come before their line");
-    return take_body(reader, storage, &piece->events) ? -1 : 1;
+    return take_body(reader, storage, &part->events) ? -1 : 1;
 }
 
 static int load_plane(void *context, struct xplane *plane)
@@ -135,7 +135,7 @@ static int load_plane(void *context, struct xplane *plane)
 
 static int read_plane(struct stream_reader *reader)
 {
-    static const struct feed feed = {.load = load_plane, .next = next_piece};
+    static const struct feed feed = {.load = load_plane, .next = next_part};
     struct extent body;
     struct wire_field field;
     struct str name = STR("");
@@ -151,7 +151,7 @@ static int read_plane(struct stream_reader *reader)
     reader->has_line = false;
     if (dispatch_plane(reader->dispatch, name, &feed, reader))
         return -1;
-    for (struct piece skipped; (found = next_piece(reader, NULL, &skipped)) > 0;)
+    for (struct plane_part skipped; (found = next_part(reader, NULL, &skipped)) > 0;)
         continue;
     arena_clear(&reader->lines);
     return found;

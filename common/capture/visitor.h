@@ -76,6 +76,6 @@ struct xbranching {
 
     /* Moves what the branch has found in one capture, under the name that its host has got. Called
      * in the order of the input; the branch then takes another capture. */
-    int (*graft)(void *context, void *branch, struct str host);
+    int (*merge)(void *context, void *branch, struct str host);
     void (*prune)(void *branch);
 };

@@ -18,10 +18,10 @@ struct window {
 HOT struct window window_at(int128 start_ps, int64_t duration_ps)
 {
     /* No real capture comes near the limit. */
-    if (USUALLY(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
+    if (likely(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
         return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
-    int64_t start = (int64_t)GREATER(LESSER(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
-    return (struct window){start, start + LESSER(GREATER(duration_ps, 0), SPAN_LIMIT_PS - start)};
+    int64_t start = (int64_t)MAX(MIN(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
+    return (struct window){start, start + MIN(MAX(duration_ps, 0), SPAN_LIMIT_PS - start)};
 }
 
 static inline int64_t window_length_ps(struct window window)
@@ -37,13 +37,13 @@ static inline bool window_contains(struct window outer, struct window inner)
 
 static inline struct window window_around(struct window a, struct window b)
 {
-    return (struct window){LESSER(a.start_ps, b.start_ps), GREATER(a.end_ps, b.end_ps)};
+    return (struct window){MIN(a.start_ps, b.start_ps), MAX(a.end_ps, b.end_ps)};
 }
 
 /* It ends before it starts if they are apart. */
 static inline struct window window_shared(struct window a, struct window b)
 {
-    return (struct window){GREATER(a.start_ps, b.start_ps), LESSER(a.end_ps, b.end_ps)};
+    return (struct window){MAX(a.start_ps, b.start_ps), MIN(a.end_ps, b.end_ps)};
 }
 
 static inline int64_t window_overlap_ps(struct window a, struct window b)

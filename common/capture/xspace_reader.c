@@ -211,7 +211,7 @@ static int find_epoch_origin(struct xspace_reader *reader)
             return -1;
         ARRAY_EACH (line, &plane->index.lines)
             if (line->line.timestamp_ns >= EPOCH_THRESHOLD_NS)
-                origin_ns = LESSER(origin_ns, line->line.timestamp_ns);
+                origin_ns = MIN(origin_ns, line->line.timestamp_ns);
     }
     reader->epoch_origin_ns = origin_ns;
     return 0;
@@ -233,18 +233,18 @@ static int open_plane(void *context)
     return 0;
 }
 
-static int next_piece(void *context, struct buffer *storage, struct piece *piece)
+static int next_part(void *context, struct buffer *storage, struct plane_part *part)
 {
     struct xspace_reader *reader = context;
     struct line_index *index = &reader->plane->index;
     if (storage && reader->next_chunk < reader->chunks_end) {
-        piece->events = index->chunks.items[reader->next_chunk++];
-        if (piece->events.size > SMALL_CHUNK_BYTES)
+        part->events = index->chunks.items[reader->next_chunk++];
+        if (part->events.size > SMALL_CHUNK_BYTES)
             return 1;
         storage->size = 0;
-        if (scan_copy(&reader->window, piece->events, storage, SMALL_CHUNK_BYTES))
+        if (scan_copy(&reader->window, part->events, storage, SMALL_CHUNK_BYTES))
             return -1;
-        piece->events.data = storage->data;
+        part->events.data = storage->data;
         return 1;
     }
     if (reader->next_line == index->lines.count)
@@ -252,8 +252,8 @@ static int next_piece(void *context, struct buffer *storage, struct piece *piece
     struct indexed_line *line = &index->lines.items[reader->next_line++];
     reader->next_chunk = line->first_chunk;
     reader->chunks_end = line->first_chunk + line->chunk_count;
-    piece->line = &line->line;
-    piece->precedes_chunk = line->chunk_count;
+    part->line = &line->line;
+    part->precedes_chunk = line->chunk_count;
     return 1;
 }
 
@@ -276,7 +276,7 @@ static int dispatch_modules(struct xspace_reader *reader)
 
 static int read_space(struct xspace_reader *reader)
 {
-    static const struct feed feed = {load_plane, open_plane, next_piece};
+    static const struct feed feed = {load_plane, open_plane, next_part};
     struct dispatch *dispatch = reader->dispatch;
     const struct input_options *options = dispatch->options;
     if (outline_space(reader) || gather_planes(reader))

@@ -141,7 +141,7 @@ static int take_option(struct cli *cli, void *context, int key, const char *argu
     case 'j':
         if (units_parse_count("--threads", argument, 1, &threads))
             return -1;
-        cli->threads = (unsigned)LESSER(threads, PIPELINE_MAX_THREADS);
+        cli->threads = (unsigned)MIN(threads, PIPELINE_MAX_THREADS);
         return 0;
     case 'q':
         cli->is_quiet = true;
@@ -222,7 +222,7 @@ int cli_parse(struct cli *cli, const struct program_info *program, void *context
     cpu_set_t cores;
     *cli = (struct cli){.program = program, .chosen_format = -1, .threads = DEFAULT_MAX_THREADS};
     if (!sched_getaffinity(0, sizeof cores, &cores))
-        cli->threads = LESSER((unsigned)CPU_COUNT(&cores), DEFAULT_MAX_THREADS);
+        cli->threads = MIN((unsigned)CPU_COUNT(&cores), DEFAULT_MAX_THREADS);
     memory_tune();
     sink_handle_signals();
     if (take_options(cli, context, argc, argv) || check_outputs(cli))

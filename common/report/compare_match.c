@@ -30,7 +30,7 @@ static void add_unnumbered(struct buffer *out, struct str text, bool has_undersc
 static bool is_named_after(struct str kernel, struct str hlo_op)
 {
     size_t shared = 0;
-    while (shared < LESSER(kernel.size, hlo_op.size) &&
+    while (shared < MIN(kernel.size, hlo_op.size) &&
            (kernel.data[shared] == hlo_op.data[shared] || kernel.data[shared] == '_'))
         shared++;
     return (shared && shared == hlo_op.size) || str_contains(kernel, "fusion") ||

@@ -77,7 +77,7 @@ static int count_repeat(struct op_input *input, const struct op *op, const struc
     size_t *repeats = dict_put(&input->repeats, STR_OF(key), NULL);
     if (!capture || !repeats)
         return -1;
-    saved.copies = GREATER(capture->copies, *repeats + 1);
+    saved.copies = MAX(capture->copies, *repeats + 1);
     ++*repeats;
     *capture = saved;
     return 0;
@@ -133,7 +133,7 @@ static int take_totals(struct op_input *input, const struct table *table, const 
         {peak_in(&cells[TOTALS_HIGHEST_FLOPS]), peak_in(&cells[TOTALS_HIGHEST_BYTES])},
         (table == &kernel_totals_table && cell_to_integer(&cells[TOTALS_PLACES], 0)) ||
             cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
-        (enum hardware)LESSER(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
+        (enum hardware)MIN(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
         (unsigned)cell_to_integer(&cells[TOTALS_PLACES], 0),
         cell_to_integer(&cells[TOTALS_FILTERED], 0) != 0,
         cell_to_integer(&cells[TOTALS_CAPTURES], 0),
@@ -208,7 +208,7 @@ static int settle_totals(struct op_input *input)
         }
     if (saved.capture_ps < input->saved_ps)
         saved.runs = UNKNOWN; /* more tables were joined than their rows tell */
-    saved.capture_ps = GREATER(saved.capture_ps - input->saved_ps, 0);
+    saved.capture_ps = MAX(saved.capture_ps - input->saved_ps, 0);
     if (input->saved_columns && op_totals_add(totals, &saved))
         return -1;
     input->left_out_ps = totals->capture_ps;

@@ -83,7 +83,7 @@ static void fill_percentiles(const struct op *op, struct cell *cells)
     for (size_t i = 0; i < COUNT_OF(percents); i++) {
         int64_t near_ps = histogram_percentile_ps(op->histogram, op->count, percents[i]);
         cells[KERNEL_P50 + i] =
-            cell_integer_if(near_ps >= 0, GREATER(LESSER(near_ps, op->max_ps), op->min_ps));
+            cell_integer_if(near_ps >= 0, MAX(MIN(near_ps, op->max_ps), op->min_ps));
     }
 }
 

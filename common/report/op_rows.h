@@ -2,7 +2,7 @@
  * and each other's exact state into one profile. */
 #pragma once
 
-#include "common/model/collector.h"
+#include "common/model/ops/collector.h"
 #include "common/report/compare.h"
 #include "common/report/read.h"
 

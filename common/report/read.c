@@ -59,7 +59,7 @@ static int take_notice(void *context, const struct xnotice *notice)
         return -1;
     if (is_new && !notice->shown && !intake->reading->hides_notices)
         cli_remark(cli, "%.*s: profiler %s: %.*s", STR_ARG(notice->host),
-                   notice->is_error ? "error" : "warning", (int)LESSER(notice->text.size, 2000),
+                   notice->is_error ? "error" : "warning", (int)MIN(notice->text.size, 2000),
                    notice->text.data);
     if (!intake->is_own_input)
         return 0;

@@ -99,16 +99,16 @@ static struct cell key_of(const struct writing *writing, size_t row, struct batc
 static void keep_first(struct writing *writing, struct buffer *ranked)
 {
     size_t count = ranked->size / sizeof(struct ranked);
-    array_select(ranked->data, count, sizeof(struct ranked), LESSER(writing->count, count),
+    array_select(ranked->data, count, sizeof(struct ranked), MIN(writing->count, count),
                  compare_rows, writing);
-    ranked->size = LESSER(writing->count, count) * sizeof(struct ranked);
+    ranked->size = MIN(writing->count, count) * sizeof(struct ranked);
 }
 
 static int rank_batch(void *context, size_t slot)
 {
     struct writing *writing = context;
     struct batch *batch = &writing->batches[slot];
-    for (size_t row = batch->first; row < LESSER(batch->first + BATCH_ROWS, writing->end); row++) {
+    for (size_t row = batch->first; row < MIN(batch->first + BATCH_ROWS, writing->end); row++) {
         struct ranked ranked = {key_of(writing, row, batch), row};
         buffer_add(&batch->text, STR_OF(ranked));
     }
@@ -143,7 +143,7 @@ static int print_batch(void *context, size_t slot)
     struct writing *writing = context;
     struct batch *batch = &writing->batches[slot];
     struct cell cells[TABLE_MAX_COLUMNS];
-    for (size_t i = batch->first; i < LESSER(batch->first + BATCH_ROWS, writing->count); i++) {
+    for (size_t i = batch->first; i < MIN(batch->first + BATCH_ROWS, writing->count); i++) {
         fill(writing, row_at(writing, i), cells, &batch->scratch);
         rows_print(&batch->text, writing->view, cells);
     }
@@ -221,7 +221,7 @@ static int write_screen(struct writing *writing)
     int result = has_sibling ? 0 : -1;
     for (size_t i = 0; i < writing->count && !result; i++) {
         size_t row = row_at(writing, i);
-        open.size = LESSER(open.size, depth_of(report, row));
+        open.size = MIN(open.size, depth_of(report, row));
         buffer_char(&open, (char)has_sibling[row]);
         draw_branches(&screen, buffer_view(&open), &indent);
         fill(writing, row, cells, scratch);
@@ -243,7 +243,7 @@ static int write_view(struct cli *cli, const struct view *view, const struct rep
         .cli = cli, .view = view, .report = report, .count = report->row_count};
     bool is_flat = !report->depth && !view->table->is_state;
     if (is_flat && cli->topk)
-        writing.count = LESSER(writing.count, cli->topk);
+        writing.count = MIN(writing.count, cli->topk);
     int result = is_flat ? sort_rows(&writing) : 0;
     if (!result)
         result = view->format == FORMAT_TABLE ? write_screen(&writing) : write_rows(&writing);

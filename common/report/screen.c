@@ -30,7 +30,7 @@ void screen_init(struct screen *screen, const struct view *view, bool is_termina
     setlocale(LC_CTYPE, "");
     *screen = (struct screen){
         .view = view,
-        .width = width ? LESSER(width, 1 << 16) : DEFAULT_WIDTH,
+        .width = width ? MIN(width, 1 << 16) : DEFAULT_WIDTH,
         .has_color = is_terminal && !str_from(getenv("NO_COLOR")).size &&
                      !str_is(str_from(getenv("TERM")), "dumb"),
         .has_unicode = !strcmp(nl_langinfo(CODESET), "UTF-8"),
@@ -50,10 +50,10 @@ void screen_style(const struct screen *screen, const char *code, struct buffer *
 static size_t take_width(struct str *text, size_t limit)
 {
     size_t width = 0;
-    while (width + 8 <= LESSER(limit, text->size) &&
+    while (width + 8 <= MIN(limit, text->size) &&
            !(load_le64(text->data + width) & 0x8080808080808080))
         width += 8;
-    while (width < LESSER(limit, text->size) && !(text->data[width] & 0x80))
+    while (width < MIN(limit, text->size) && !(text->data[width] & 0x80))
         width++;
     *text = str_after(*text, width);
     while (text->size) {
@@ -100,7 +100,7 @@ void screen_measure(struct screen *screen, const struct cell *cells, size_t inde
         text.size = 0;
         units_print_cell(&text, shown->column, &cells[shown->index]);
         size_t width = width_of(buffer_view(&text)) + (is_main(shown) ? indent_width : 0);
-        shown->natural_width = GREATER(shown->natural_width, width);
+        shown->natural_width = MAX(shown->natural_width, width);
     }
     buffer_free(&text);
 }
@@ -121,12 +121,12 @@ static unsigned rank_of(const struct screen *screen, const struct screen_column 
 /* Gives the column the least room in which it is worth reading. */
 static void show_column(struct screen *screen, struct screen_column *shown)
 {
-    size_t enough = is_main(shown) ? GREATER(screen->width * 2 / 5, TEXT_WIDTH) : TEXT_WIDTH;
+    size_t enough = is_main(shown) ? MAX(screen->width * 2 / 5, TEXT_WIDTH) : TEXT_WIDTH;
     if (shown->column->flags & COLUMN_PROSE ||
         (!shown->natural_width && rank_of(screen, shown) > 1))
         return;
-    shown->natural_width = GREATER(shown->natural_width, heading_of(shown).size);
-    shown->width = is_text(shown) ? LESSER(shown->natural_width, enough) : shown->natural_width;
+    shown->natural_width = MAX(shown->natural_width, heading_of(shown).size);
+    shown->width = is_text(shown) ? MIN(shown->natural_width, enough) : shown->natural_width;
     if (rank_of(screen, shown) > 1 && used_width(screen) > screen->width)
         shown->width = 0;
 }
@@ -165,8 +165,7 @@ void screen_fit(struct screen *screen)
                 screen->bar_position = i + 1;
         }
         if (rank == (screen->draw ? PICTURE_RANK : BAR_RANK) && screen->bar_position) {
-            screen->bar_width =
-                screen->draw ? GREATER(screen->width / 4, PICTURE_WIDTH) : BAR_WIDTH;
+            screen->bar_width = screen->draw ? MAX(screen->width / 4, PICTURE_WIDTH) : BAR_WIDTH;
             if (used_width(screen) > screen->width + (screen->draw ? TEXT_WIDTH / 2 : 0))
                 screen->bar_width = 0;
         }
@@ -210,16 +209,16 @@ static void print_fitted(const struct screen *screen, const struct screen_column
         buffer_add(out, str_head(text, text.size - rest.size));
         buffer_text(out, ellipsis);
     }
-    pad(out, width - LESSER(used, width));
+    pad(out, width - MIN(used, width));
 }
 
 static void print_bar(const struct screen *screen, const struct cell *percent, struct buffer *out)
 {
-    double share = percent->kind ? GREATER(LESSER(percent->real, 100), 0) / 100 : 0;
+    double share = percent->kind ? MAX(MIN(percent->real, 100), 0) / 100 : 0;
     size_t eighths = (size_t)(share * 8 * (double)screen->bar_width + 0.5);
     screen_style(screen, "36", out);
-    for (size_t i = 0; i < screen->bar_width; i++, eighths -= LESSER(eighths, 8)) {
-        char block[] = {'\xe2', '\x96', (char)(0x90 - LESSER(eighths, 8))}; /* U+2588 to U+258F */
+    for (size_t i = 0; i < screen->bar_width; i++, eighths -= MIN(eighths, 8)) {
+        char block[] = {'\xe2', '\x96', (char)(0x90 - MIN(eighths, 8))}; /* U+2588 to U+258F */
         buffer_add(out, screen->has_unicode && eighths ? STR_OF(block)
                         : eighths >= 4                 ? STR("#")
                                                        : STR(" "));
@@ -275,7 +274,7 @@ static void print_wrapped(const struct screen *screen, struct str text, size_t m
         /* A legend that sets colours is laid out by its writer. */
         size_t width = str_contains(paragraph, "\033")
                            ? SIZE_MAX
-                           : GREATER(screen->width, NARROWEST + margin) - margin;
+                           : MAX(screen->width, NARROWEST + margin) - margin;
         do {
             struct str rest = paragraph;
             take_width(&rest, width);

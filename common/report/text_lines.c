@@ -53,7 +53,7 @@ static int look(struct text_lines *lines, bool obeys_quotes, struct str *record)
         text = str_after(text, lines->looked_bytes);
         is_all = text.size < wanted;
         size = find_end(text, obeys_quotes, &inner_lines);
-        if (LESSER(size, text.size) > LINE_LIMIT_BYTES)
+        if (MIN(size, text.size) > LINE_LIMIT_BYTES)
             return fail("line %zu is longer than the limit of %d MiB", lines->number,
                         LINE_LIMIT_BYTES >> 20);
     }
@@ -61,7 +61,7 @@ static int look(struct text_lines *lines, bool obeys_quotes, struct str *record)
         size = text.size - (str_ends(text, "\n") || str_ends(text, "\r"));
     *record = str_head(text, size);
     lines->lacks_end = size == text.size;
-    lines->looked_bytes += LESSER(size + 1 + str_starts(str_after(text, size), "\r\n"), text.size);
+    lines->looked_bytes += MIN(size + 1 + str_starts(str_after(text, size), "\r\n"), text.size);
     lines->next_number += 1 + inner_lines;
     /* Each of several joined files may bring a byte order mark. */
     if (str_starts(*record, "\xef\xbb\xbf"))

@@ -246,7 +246,7 @@ static void put_modules(struct job *job)
         PUT_TEXT(job, TAG_NAME, "jit_step(%lu)", (unsigned long)program);
         size_t stat = begin(job, TAG_METADATA_STAT, HLO_PROTO),
                proto = wire_begin_message(&job->out, TAG_STAT_BYTES);
-        put_module(job, program, first, LESSER(job->program_ops, job->ops - first));
+        put_module(job, program, first, MIN(job->program_ops, job->ops - first));
         end(job, proto);
         end(job, stat);
         end(job, value);
@@ -385,10 +385,10 @@ static int generate(struct job *job, const char *shape, uint64_t bytes)
         {"lines", 33, 10000, 0, 10000, 0}, {"deep", 42, 100000, 0, 1, 100000},
     };
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        uint64_t events = GREATER(bytes / shapes[i].op_bytes, OPS);
+        uint64_t events = MAX(bytes / shapes[i].op_bytes, OPS);
         if (strcmp(shape, shapes[i].name) != 0)
             continue;
-        job->ops = shapes[i].ops ? LESSER(shapes[i].ops, events) : events;
+        job->ops = shapes[i].ops ? MIN(shapes[i].ops, events) : events;
         job->steps = events / job->ops * (!strcmp(shape, "names") && events > job->ops ? 2 : 1);
         job->program_ops = shapes[i].program_ops;
         if (shapes[i].threads)

@@ -11,8 +11,8 @@
 #include "common/bytes/sample_sort.h"
 #include "common/bytes/span_sorter.h"
 #include "common/bytes/wire.h"
-#include "common/model/histogram.h"
-#include "common/model/op_name.h"
+#include "common/model/event/op_name.h"
+#include "common/model/ops/histogram.h"
 
 TEST(integers_print_as_printf_does)
 {
@@ -163,7 +163,7 @@ static int start_count(void *context, size_t slot)
 {
     struct counting *counting = context;
     counting->jobs[slot] = counting->next++;
-    counting->last_slot = GREATER(counting->last_slot, slot);
+    counting->last_slot = MAX(counting->last_slot, slot);
     return counting->jobs[slot] < 5000;
 }
 

@@ -8,7 +8,7 @@
 #undef fail /* the library has its own */
 
 #include "common/bytes/message.h"
-#include "common/model/hlo.h"
+#include "common/model/hlo/hlo.h"
 
 enum { F32 = 11, OPERAND_ID = VARINT_TAG(36) };
 

@@ -1,0 +1,154 @@
+/* A compiled XLA program, indexed in place: names are views of the HloProto's bytes, and an
+ * instruction's attributes are unpacked only when they are asked for.
+ *
+ * Callees precede their callers and operands their users, as XLA itself requires, so there are no
+ * cycles; calls nest at most HLO_MAX_DEPTH deep. Threads may share a module only while it is const.
+ */
+#pragma once
+
+#include "common/bytes/wire.h"
+#include "common/model/hlo/opcode.h"
+#include "common/model/hlo/shape.h"
+
+enum { HLO_MAX_INSTRUCTIONS = 20000000 };
+
+/* The fields that are read in place, as their messages are too large or too many to unpack. */
+enum hlo_tag {
+    HLO_PROTO_MODULE = BYTES_TAG(1),
+    HLO_PROTO_BUFFERS = BYTES_TAG(3),
+
+    HLO_MODULE_NAME = BYTES_TAG(1),
+    HLO_MODULE_ENTRY_NAME = BYTES_TAG(2),
+    HLO_MODULE_COMPUTATION = BYTES_TAG(3),
+    HLO_MODULE_ENTRY_ID = VARINT_TAG(6),
+    HLO_MODULE_SCHEDULE = BYTES_TAG(7),
+    HLO_MODULE_ALIASES = BYTES_TAG(8),
+    HLO_MODULE_FRAME_INDEX = BYTES_TAG(17),
+    HLO_MODULE_DONORS = BYTES_TAG(18),
+    HLO_MODULE_ATTRIBUTES = BYTES_TAG(19),
+    HLO_MODULE_PAYLOAD = BYTES_TAG(22),
+
+    HLO_COMPUTATION_NAME = BYTES_TAG(1),
+    HLO_COMPUTATION_INSTRUCTION = BYTES_TAG(2),
+    HLO_COMPUTATION_ID = VARINT_TAG(5),
+    HLO_COMPUTATION_ROOT_ID = VARINT_TAG(6),
+    HLO_COMPUTATION_THREAD = BYTES_TAG(8),
+
+    HLO_INSTRUCTION_NAME = BYTES_TAG(1),
+    HLO_INSTRUCTION_OPCODE = BYTES_TAG(2),
+    HLO_INSTRUCTION_SHAPE = BYTES_TAG(3),
+    HLO_INSTRUCTION_PARAMETER_NUMBER = VARINT_TAG(9),
+    HLO_INSTRUCTION_TUPLE_INDEX = VARINT_TAG(13),
+    HLO_INSTRUCTION_ID = VARINT_TAG(35),
+    HLO_INSTRUCTION_OPERAND_ID = VARINT_TAG(36),
+    HLO_INSTRUCTION_OPERAND_IDS = BYTES_TAG(36),
+    HLO_INSTRUCTION_CALLEE_ID = VARINT_TAG(38),
+    HLO_INSTRUCTION_CALLEE_IDS = BYTES_TAG(38),
+    HLO_INSTRUCTION_METADATA = BYTES_TAG(7),
+    HLO_INSTRUCTION_FUSION_KIND = BYTES_TAG(11),
+    HLO_BUFFERS_LOGICAL = BYTES_TAG(1),
+    HLO_BUFFERS_ALLOCATION = BYTES_TAG(3),
+    HLO_BUFFERS_TRACE = BYTES_TAG(4),
+    HLO_TRACE_EVENT = BYTES_TAG(1),
+};
+
+/* Of one execution. Either may be HLO_UNKNOWN. */
+struct hlo_cost {
+    int64_t flops, bytes;
+};
+
+struct hlo_instruction {
+    struct str name, proto;
+    const struct hlo_opcode *opcode;
+    const struct hlo_shape *shape;
+    struct hlo_computation *computation;
+    const struct hlo_instruction **operands;
+    struct hlo_computation **callees; /* of a fusion, callees[0] holds what was fused */
+    uint32_t operand_count, callee_count;
+    int64_t id;
+    int64_t number; /* of a parameter, or of the member that get-tuple-element takes */
+};
+
+struct hlo_computation {
+    struct str name, thread;
+    int64_t id;
+    struct hlo_instruction *instructions; /* a run of the module's */
+    size_t instruction_count;
+    const struct hlo_instruction *root;
+    const struct hlo_instruction **parameters; /* by number */
+    size_t parameter_count;
+    bool is_entry, is_fused;
+
+    /* private */
+    unsigned call_depth;
+    const struct hlo_instruction **by_id; /* NULL if they are in that order */
+    struct hlo_cost_memo *memo;
+};
+
+struct hlo_module {
+    struct str name;
+    struct str buffers; /* the buffer assignment, if there is one */
+    struct hlo_computation *computations, *entry;
+    struct hlo_instruction *instructions; /* of all computations */
+    size_t computation_count, instruction_count;
+    const Hlo__FrameIndex *frames;
+    struct dict shapes;
+
+    /* private */
+    struct buffer fields; /* those of the HloModuleProto that are not decoded above */
+    ARRAY(struct str) payloads;
+    struct hash_index by_name[2]; /* by whether they are fused */
+    struct buffer source;
+    struct dict opcodes;
+    struct arena arena, scratch;
+};
+
+struct hlo_outline {
+    size_t computations, instructions, heap_events;
+};
+
+/* Counts what an HloProto holds without decoding it. */
+MUST_CHECK int hlo_outline(struct str bytes, struct hlo_outline *outline);
+
+/* `bytes` is an HloProto, and must outlive the module. NULL if it is malformed or past a limit. */
+struct hlo_module *hlo_decode(struct str bytes);
+void hlo_free(struct hlo_module *module);
+
+/* The first of that name, or NULL. Fused instructions come last. */
+const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name);
+const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id);
+
+/* For hlo.c: prepares hlo_find_id(), and fails if two ids are equal. */
+MUST_CHECK int hlo_index_ids(struct hlo_module *module, struct hlo_computation *computation);
+
+/* The last field with this tag in a message; its tag is 0 if there is none. */
+struct wire_field hlo_field(struct str message, uint32_t tag);
+
+/* All other attributes, in `scratch`, which is cleared first; NULL if they are malformed.
+ * `metadata` is always set, and `backend_config` also where the module holds it for the
+ * instruction. */
+const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
+                                   const struct hlo_instruction *instruction,
+                                   struct arena *scratch);
+
+/* A field of the module, such as HLO_MODULE_SCHEDULE, in the arena; NULL if it is malformed. */
+void *hlo_unpack_part(const struct hlo_module *module, const ProtobufCMessageDescriptor *type,
+                      enum hlo_tag tag, struct arena *arena);
+
+/* What an instruction is and where it came from. What is not known is empty. */
+struct hlo_description {
+    struct str op_name, op_type, deduplicated_name;
+    struct str category; /* XProf's: "loop fusion", "data formatting", "dot", ... */
+    struct str source;   /* file:line */
+};
+
+/* The texts are valid until the next call that takes this module. */
+MUST_CHECK int hlo_describe(struct hlo_module *module, const struct hlo_instruction *instruction,
+                            struct hlo_description *description);
+
+/* Counts as XLA's cost analysis does. A caller's cost includes its callees': one iteration of a
+ * loop, and the dearest branch of a conditional. What includes an unknown cost is unknown. */
+struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction *instruction);
+
+/* The bits per element of its widest operand, or 0. Hardware is faster on 8 and on 4 bits. */
+unsigned hlo_input_bits(const struct hlo_instruction *instruction);

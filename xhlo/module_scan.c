@@ -1,0 +1,246 @@
+#include "xhlo/module_scan.h"
+
+#include "common/model/ops/collector.h"
+#include "common/report/read.h"
+#include "xhlo/state.h"
+
+/* Where an id was last seen with a module. */
+struct placement {
+    struct entry *entry;
+    interned host, name; /* a damaged module has the name that it came under */
+};
+
+static int extract(struct module_scan *scan, struct entry *entry, struct str proto)
+{
+    entry->file = str_from(extract_module(&scan->extractor, entry->name, entry->program_id, proto));
+    return entry->file.data ? 0 : -1;
+}
+
+static int pass_on(struct module_scan *scan, const struct xcapture *capture,
+                   const struct xmodule *module, struct str proto)
+{
+    struct xmodule loaded = {module->program_id, module->name, extent_of(proto)};
+    interned host = intern(&scan->names, capture->host);
+    if (host != scan->streamed_host &&
+        stream_writer.capture_begin(&scan->stream, &(struct xcapture){.host = capture->host}))
+        return -1;
+    scan->streamed_host = host;
+    return stream_writer.module(&scan->stream, capture, &loaded);
+}
+
+static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
+{
+    struct module_scan *scan = context;
+    struct str proto;
+    if (!scan->needs_times && !scan->stream.sink && catalog_has_better(&scan->catalog, module))
+        return 0;
+    struct entry *entry = catalog_add(&scan->catalog, capture->host, module, &proto);
+    if (!entry)
+        return -1;
+    struct placement *placement = dict_put(&scan->placements, STR_OF(module->program_id), NULL);
+    if (!placement)
+        return -1;
+    *placement = (struct placement){entry, intern(&scan->names, capture->host),
+                                    intern(&scan->names, module->name)};
+    if (proto.data && entry == scan->catalog.chosen)
+        dict_free(&scan->timings); /* they were a worse match's */
+    if (proto.data && scan->stream.sink && pass_on(scan, capture, module, proto))
+        return -1;
+    bool extracts_all = scan->extractor.directory && !scan->catalog.wanted;
+    return proto.data && extracts_all ? extract(scan, entry, proto) : 0;
+}
+
+static int64_t each(int128 total, int128 count)
+{
+    return total < 0 || total / count > INT64_MAX ? HLO_UNKNOWN : (int64_t)(total / count);
+}
+
+int module_scan_add_timing(struct module_scan *scan, struct str instruction,
+                           const struct timing *more)
+{
+    bool is_new;
+    struct timing *timing = dict_put(&scan->timings, instruction, &is_new);
+    if (!timing)
+        return -1;
+    timing->category = more->category;
+    if (is_new || more->recorded.flops != HLO_UNKNOWN || more->recorded.bytes != HLO_UNKNOWN)
+        timing->recorded = more->recorded;
+    return add_all(&timing->self_ps, more->self_ps) || add_all(&timing->total_ps, more->total_ps) ||
+                   add_all(&timing->count, more->count)
+               ? -1
+               : 0;
+}
+
+static int add_timings(struct module_scan *scan, const struct program *program)
+{
+    DICT_EACH (struct pending_op, pending, &program->pending) {
+        const struct op *op = &pending->op;
+        struct timing timing = {op->self_ps, op->total_ps, pending->executions, never_ran.recorded,
+                                intern(&scan->names, text_of(op->fields[OP_CATEGORY]))};
+        if (op->costs && !pending->device->is_gpu && op->count > 0)
+            timing.recorded = (struct hlo_cost){each(op->costs->flops, op->count),
+                                                each(op->costs->bytes, op->count)};
+        if (pending->instruction &&
+            module_scan_add_timing(scan, text_of(pending->instruction->name), &timing))
+            return -1;
+    }
+    return 0;
+}
+
+/* The module that the program's own host has for it, or NULL. */
+static struct entry *entry_of(const struct module_scan *scan, struct str host,
+                              const struct program *program)
+{
+    const struct placement *placement = dict_find(&scan->placements, STR_OF(program->id));
+    if (!program->has_id || !placement || !str_equal(text_of(placement->host), host))
+        return NULL;
+    return program->has_proto || str_equal(text_of(placement->name), text_of(program->name))
+               ? placement->entry
+               : NULL;
+}
+
+static int take_program(void *context, const struct xcapture *capture,
+                        const struct program *program)
+{
+    struct module_scan *scan = context;
+    struct entry *entry = entry_of(scan, capture->host, program);
+    if (!program->pending.values.count)
+        return 0;
+    if (!entry)
+        return dict_put(&scan->missing, text_of(program->label), NULL) ? 0 : -1;
+    entry->runs += program->runs;
+    entry->time_ps += program->self_ps;
+    return entry == scan->catalog.chosen && scan->catalog.keeps_proto ? add_timings(scan, program)
+                                                                      : 0;
+}
+
+/* What times the modules of a scan. */
+struct timer {
+    struct collector collector; /* first, as the visitor's context */
+    struct op_profile profile;
+    struct module_scan part; /* of a branch */
+};
+
+static void begin_scan(struct module_scan *scan)
+{
+    catalog_init(&scan->catalog);
+    scan->timings = DICT(struct timing);
+    scan->placements = DICT(struct placement);
+}
+
+static void begin_timer(struct timer *timer, struct module_scan *scan)
+{
+    timer->profile = (struct op_profile){.ops = op_table(0)};
+    collector_init(&timer->collector, &timer->profile,
+                   &(struct collector_options){.choice = OPS_EVERYTHING,
+                                               .skips_uncompiled = true,
+                                               .context = scan,
+                                               .module = take_module,
+                                               .program = take_program});
+}
+
+static void end_timer(struct timer *timer)
+{
+    collector_free(&timer->collector);
+    op_profile_free(&timer->profile);
+    module_scan_free(&timer->part);
+}
+
+/* Only the list is made from branches, as they keep no protos. */
+static void begin_part(struct timer *branch)
+{
+    branch->part = (struct module_scan){.needs_times = true, .catalog.outlines = true};
+    begin_scan(&branch->part);
+}
+
+static void *make_branch(void *context)
+{
+    struct timer *branch = memory_zeroed(1, sizeof *branch);
+    (void)context;
+    if (branch) {
+        begin_part(branch);
+        begin_timer(branch, &branch->part);
+    }
+    return branch;
+}
+
+static int merge(void *context, void *branch_context, struct str host)
+{
+    struct module_scan *scan = ((struct timer *)context)->collector.options.context;
+    struct timer *branch = branch_context;
+    ARRAY_EACH (label, &branch->part.missing.values)
+        if (!dict_put(&scan->missing, *dict_key(*label), NULL))
+            return -1;
+    int result = catalog_merge(&scan->catalog, &branch->part.catalog, host);
+    module_scan_free(&branch->part);
+    begin_part(branch);
+    return result;
+}
+
+static void prune(void *branch)
+{
+    end_timer(branch);
+    free(branch);
+}
+
+static int read_with_times(struct module_scan *scan, struct cli *cli, const struct row_reader *rows)
+{
+    static const struct xbranching branching = {make_branch, merge, prune};
+    bool needs_protos = scan->catalog.keeps_proto || scan->stream.sink || scan->extractor.directory;
+    struct timer timer = {0};
+    begin_timer(&timer, scan);
+    int result =
+        cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &timer.collector, NULL},
+                                        .rows = rows,
+                                        .branching = needs_protos ? NULL : &branching});
+    end_timer(&timer);
+    return result;
+}
+
+static bool wants_no_plane(void *context, const struct xplane *plane)
+{
+    (void)context;
+    (void)plane;
+    return false;
+}
+
+int module_scan_read(struct module_scan *scan, struct cli *cli)
+{
+    static const struct xvisitor modules_only = {.wants_plane = wants_no_plane,
+                                                 .module = take_module};
+    struct row_reader rows = state_reader(scan);
+    scan->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
+    begin_scan(scan);
+    return scan->needs_times
+               ? read_with_times(scan, cli, &rows)
+               : cli_read(cli, &(struct reading){.outlet = {&modules_only, scan, NULL}, &rows});
+}
+
+int module_scan_extract_chosen(struct module_scan *scan)
+{
+    struct catalog *catalog = &scan->catalog;
+    return scan->extractor.directory && catalog->wanted
+               ? extract(scan, catalog->chosen, buffer_view(&catalog->proto))
+               : 0;
+}
+
+void module_scan_name_missing(const struct module_scan *scan, struct cli *cli)
+{
+    struct buffer list = {0};
+    ARRAY_EACH (label, &scan->missing.values)
+        label_list_add(&list, *dict_key(*label));
+    if (list.size)
+        cli_remark(cli, "these programs ran, but their host saved no HLO module: %s",
+                   buffer_string(&list));
+    buffer_free(&list);
+}
+
+void module_scan_free(struct module_scan *scan)
+{
+    catalog_free(&scan->catalog);
+    extractor_free(&scan->extractor);
+    dict_free(&scan->timings);
+    dict_free(&scan->placements);
+    dict_free(&scan->names);
+    dict_free(&scan->missing);
+}

@@ -1,0 +1,312 @@
+/* Steps as the runs of the program that took the most time. */
+#include "xstep/find/calls.h"
+#include "xstep/find/runs.h"
+
+/* A fragment of the program that is being tried, and the run that it is in. */
+struct member {
+    const struct run_fragment *fragment;
+    uint32_t call; /* 1 + its index, or 0 */
+    uint32_t run;  /* likewise */
+};
+
+struct run_search {
+    struct trace *trace;
+    uint32_t *calls; /* of each fragment */
+    interned name;
+    run_list runs;
+    uint32_t *runs_by_call, *runs_by_node; /* 1 + an index in `runs`; zeroed between tries */
+    ARRAY(struct member *) order;
+};
+
+/* `run` is 1 + an index, or 0 to start a new one. */
+static void join_run(struct run_search *search, struct member *member, uint32_t *run,
+                     const struct root *call)
+{
+    const struct run_fragment *fragment = member->fragment;
+    struct program_run started = {fragment->time, fragment->device, .call = call,
+                                  .name = search->name};
+    if (!*run && !ARRAY_ADD(&search->runs, started))
+        *run = (uint32_t)search->runs.count;
+    if (!*run || !search->runs.items)
+        return;
+    struct program_run *joined = &search->runs.items[*run - 1];
+    joined->time = window_around(joined->time, fragment->time);
+    joined->device_index = MIN(joined->device_index, fragment->device);
+    member->run = *run;
+}
+
+static int compare_members(const void *first, const void *second)
+{
+    const struct run_fragment *a = (*(const struct member *const *)first)->fragment,
+                              *b = (*(const struct member *const *)second)->fragment;
+    return a->device != b->device                 ? COMPARE(a->device, b->device)
+           : a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
+                                                  : COMPARE(a, b);
+}
+
+/* The op that opens a run, among loose ops in time order, or -1 if there is just one run. It is one
+ * of the rarest, as loops repeat the others. If some of those ran once more than the rest, the
+ * capture's edge has cut a run, and the first that was seen proves nothing: the one after the
+ * longest pauses is taken. */
+static int64_t find_opening_op(struct member **ops, size_t count)
+{
+    struct tally {
+        uint32_t identity;
+        size_t count, pauses;
+        int128 pause_ps;
+    };
+    struct dict tallies = DICT(struct tally);
+    const struct tally *best = NULL;
+    size_t fewest = SIZE_MAX;
+    bool is_cut = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct run_fragment *fragment = ops[i]->fragment;
+        if (ops[i]->run)
+            continue;
+        struct tally *tally = dict_put(&tallies, STR_OF(fragment->identity), NULL);
+        if (!tally)
+            break;
+        tally->identity = fragment->identity;
+        tally->count++;
+        tally->pauses += i > 0;
+        tally->pause_ps += i ? fragment->time.start_ps - ops[i - 1]->fragment->time.end_ps : 0;
+    }
+    DICT_EACH (const struct tally, tally, &tallies)
+        fewest = MIN(fewest, tally->count);
+    DICT_EACH (const struct tally, tally, &tallies)
+        is_cut |= fewest > 1 && tally->count == fewest + 1;
+    DICT_EACH (const struct tally, tally, &tallies)
+        if (tally->count <= fewest + is_cut &&
+            (!best || (is_cut && tally->pause_ps * (int128)best->pauses >
+                                     best->pause_ps * (int128)tally->pauses)))
+            best = tally;
+    int64_t identity = best && fewest > 1 ? (int64_t)best->identity : -1;
+    dict_free(&tallies);
+    return identity;
+}
+
+/* What a whole run on one device looks like. */
+struct pattern {
+    int64_t opening; /* the identity of its first op, or -1 */
+    size_t openings; /* how often that op is in it */
+    size_t op_count; /* 0 if no run is known */
+};
+
+/* The fullest of the runs that calls have told is taken to be whole. */
+static struct pattern find_pattern(struct program_run *runs, struct member **ops, size_t count)
+{
+    struct pattern pattern = {.openings = 1};
+    uint32_t fullest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (ops[i]->run)
+            runs[ops[i]->run - 1].op_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (ops[i]->run && !ops[i]->fragment->tells_run &&
+            ++runs[ops[i]->run - 1].op_count > pattern.op_count) {
+            pattern.op_count++;
+            fullest = ops[i]->run;
+        }
+    }
+    if (!fullest)
+        return (struct pattern){find_opening_op(ops, count), 1, 0};
+    size_t first = 0;
+    while (first + 1 < count && ops[first]->run != fullest)
+        first++;
+    pattern.opening = ops[first]->fragment->identity;
+    for (size_t i = first + 1; i < count; i++)
+        pattern.openings += ops[i]->run == fullest && ops[i]->fragment->identity == pattern.opening;
+    return pattern;
+}
+
+/* Of the run that was under way at the capture's start, counting back from the first known run. */
+static size_t openings_missed(struct pattern pattern, struct member **ops, size_t count)
+{
+    uint32_t first_known = 0;
+    size_t seen = 0;
+    for (size_t i = 0; i < count; i++) {
+        first_known = first_known ? first_known : ops[i]->run;
+        seen += ops[i]->run == first_known && ops[i]->fragment->identity == pattern.opening;
+    }
+    return (pattern.openings - seen % pattern.openings) % pattern.openings;
+}
+
+static void join_all(struct run_search *search, struct member **ops, size_t count, uint32_t run)
+{
+    for (size_t i = 0; i < count; i++)
+        join_run(search, ops[i], &run, NULL);
+}
+
+/* An op that neither a call nor an id has put in a run goes with the op before it, unless it opens
+ * the next run. `ops` are those of one device, in time order. */
+static void place_on_device(struct run_search *search, struct member **ops, size_t count)
+{
+    struct pattern pattern = find_pattern(search->runs.items, ops, count);
+    size_t openings = openings_missed(pattern, ops, count), first_loose = 0;
+    uint32_t run = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_opening = ops[i]->fragment->identity == pattern.opening;
+        bool starts_run = is_opening && openings % pattern.openings == 0;
+        uint32_t known = ops[i]->run;
+        if (known || starts_run) {
+            /* A known run may lack the launches of just its first ops. */
+            bool completes =
+                pattern.op_count && known && !run && !starts_run &&
+                i - first_loose + search->runs.items[known - 1].op_count <= pattern.op_count;
+            join_all(search, ops + first_loose, i - first_loose, completes ? known : run);
+            openings = completes || known == run ? openings : 0;
+            first_loose = i + (known != 0);
+            run = known;
+        }
+        openings += is_opening;
+    }
+    join_all(search, ops + first_loose, count - first_loose, run);
+}
+
+static int place_loose_ops(struct run_search *search, struct member *members, size_t count)
+{
+    search->order.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (ARRAY_ADD(&search->order, &members[i]))
+            return -1;
+    ARRAY_SORT(&search->order, compare_members);
+    struct member **ops = search->order.items;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && ops[end]->fragment->device == ops[first]->fragment->device)
+            end++;
+        place_on_device(search, ops + first, end - first);
+    }
+    return memory_check();
+}
+
+/* One call runs a program once on each device. More runs mean that its links have gone astray. */
+static bool has_stray_links(const struct run_search *search, const struct member *members,
+                            size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const struct run_fragment *a = members[i - 1].fragment, *b = members[i].fragment;
+        if (members[i].call && members[i].call == members[i - 1].call && a->device == b->device &&
+            a->tells_run && b->tells_run && a->identity != b->identity &&
+            search->trace->calls.items[members[i].call - 1].role == ROLE_DISPATCH)
+            return true;
+    }
+    return false;
+}
+
+/* A run's links may lead on to runs that other calls queued behind it, which must not follow. */
+static void label_runs(const struct run_search *search, const struct member *members, size_t count)
+{
+    enum { NO_STEP = -1 };
+    struct trace *trace = search->trace;
+    const struct program_run *runs = search->runs.items;
+    for (size_t i = 0; i < count; i++)
+        graph_claim(&trace->graph, members[i].fragment->node, runs[members[i].run - 1].label);
+    for (size_t i = 0; i < count; i++)
+        if (members[i].call)
+            graph_claim(&trace->graph, trace->calls.items[members[i].call - 1].node,
+                        runs[members[i].run - 1].label);
+    for (size_t i = 0; i < trace->fragments.count; i++)
+        if (search->calls[i] &&
+            !graph_label(&trace->graph, trace->calls.items[search->calls[i] - 1].node))
+            graph_claim(&trace->graph, trace->fragments.items[i].node, (uint32_t)NO_STEP);
+    graph_spread_claims(&trace->graph);
+    ARRAY_EACH (node, &trace->graph.nodes)
+        node->label = node->label == (uint32_t)NO_STEP ? 0 : node->label;
+}
+
+static int try_program(struct steps *steps, struct run_search *search, struct member *members,
+                       size_t count, bool uses_calls)
+{
+    const struct root *calls = search->trace->calls.items;
+    if (uses_calls && has_stray_links(search, members, count))
+        return 0;
+    bool has_loose_ops = false;
+    search->runs.count = 0;
+    for (struct member *member = members; member < members + count; member++) {
+        member->run = 0;
+        if (uses_calls && member->call)
+            join_run(search, member, &search->runs_by_call[member->call], &calls[member->call - 1]);
+        else if (member->fragment->tells_run)
+            join_run(search, member, &search->runs_by_node[member->fragment->identity], NULL);
+        else
+            has_loose_ops = true;
+    }
+    if (has_loose_ops && place_loose_ops(search, members, count))
+        return -1;
+    for (struct member *member = members; member < members + count; member++) {
+        search->runs_by_call[member->call] = 0;
+        search->runs_by_node[member->fragment->tells_run ? member->fragment->identity : 0] = 0;
+    }
+    if (runs_line_up(steps, &search->runs))
+        return -1;
+    if (steps->all.count < least_runs(search->trace)) {
+        steps->all.count = 0;
+        return 0;
+    }
+    label_runs(search, members, count);
+    return 0;
+}
+
+static int compare_programs(const void *first, const void *second)
+{
+    const struct traced_program *a = *(const struct traced_program *const *)first,
+                                *b = *(const struct traced_program *const *)second;
+    int order = COMPARE(b->time_ps, a->time_ps);
+    order = order ? order : interned_compare(a->name, b->name);
+    return order ? order : COMPARE(a->index, b->index);
+}
+
+/* Orders the fragments by program; `firsts` gets where each program's start, and their end. */
+static void sort_members(struct trace *trace, struct member *members, const uint32_t *calls,
+                         size_t *firsts)
+{
+    ARRAY_EACH (fragment, &trace->fragments)
+        firsts[fragment->program]++;
+    for (size_t i = 1; i <= trace->programs.values.count; i++)
+        firsts[i] += firsts[i - 1];
+    for (size_t i = trace->fragments.count; i--;) {
+        const struct run_fragment *fragment = &trace->fragments.items[i];
+        members[--firsts[fragment->program]] = (struct member){fragment, calls[i], 0};
+    }
+}
+
+int steps_from_program(struct steps *steps, struct trace *trace)
+{
+    size_t count = trace->programs.values.count;
+    if (!trace->fragments.count)
+        return 0;
+    struct run_search search = {
+        .trace = trace,
+        .runs_by_call = memory_zeroed(trace->calls.count + 1, sizeof *search.runs_by_call),
+        .runs_by_node = memory_zeroed(trace->graph.nodes.count + 1, sizeof *search.runs_by_node),
+    };
+    struct member *members = memory_resize(NULL, trace->fragments.count, sizeof *members);
+    size_t queued_count;
+    search.calls = calls_of_fragments(trace, &queued_count);
+    size_t *firsts = memory_zeroed(count + 1, sizeof *firsts);
+    const struct traced_program **programs = memory_resize(NULL, count, sizeof *programs);
+    int result =
+        search.runs_by_call && search.runs_by_node && search.calls && members && firsts && programs
+            ? 0
+            : -1;
+    if (!result) {
+        sort_members(trace, members, search.calls, firsts);
+        qsort(memcpy(programs, trace->programs.values.items, count * sizeof *programs), count,
+              sizeof *programs, compare_programs);
+    }
+    /* One call may hold all runs, so each program is tried both with calls and without. */
+    for (size_t try = 0; !result && try < 2 * count && !steps->all.count; try++) {
+        const size_t *first = &firsts[programs[try / 2]->index];
+        search.name = programs[try / 2]->name;
+        result = try_program(steps, &search, members + *first, first[1] - *first, try % 2 == 0);
+    }
+    ARRAY_FREE(&search.runs);
+    ARRAY_FREE(&search.order);
+    free(search.runs_by_call);
+    free(search.runs_by_node);
+    free(members);
+    free(search.calls);
+    free(firsts);
+    free(programs);
+    return result;
+}

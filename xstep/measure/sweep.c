@@ -1,0 +1,268 @@
+#include "xstep/measure/sweep.h"
+
+#include <stdalign.h>
+
+#include "xstep/measure/gaps.h"
+
+enum { CACHE_LINE_BYTES = 128 }; /* two threads that write to one would take turns */
+
+struct breakdown {
+    struct meter meter;
+    int64_t parts_ps[PART_COUNT];
+    const struct period *period;
+    bool is_partial;
+};
+
+struct step_sweep {
+    struct trace *trace;
+    struct steps *steps;
+    struct results *results;
+    interned host, kinds[PART_COUNT];
+    struct breakdown *breakdowns; /* for each step */
+    size_t *next_frames;          /* for each device */
+    struct origin *kept_origins;  /* for each origin, with the names of `results`; for --events */
+    alignas(CACHE_LINE_BYTES) struct periods periods;
+    struct gaps gaps;
+};
+
+/* The label of the first frame that the span overlaps. */
+static uint32_t label_on_tpu(struct step_sweep *sweep, uint32_t device, const struct span *span)
+{
+    const frame_list *frames = sweep->trace->devices.items[device].frames;
+    size_t *next = &sweep->next_frames[device];
+    if (!frames)
+        return 0;
+    while (*next < frames->count && frames->items[*next].time.end_ps <= span->start_ps)
+        ++*next;
+    return *next < frames->count && frames->items[*next].time.start_ps < span->end_ps
+               ? frames->items[*next].label
+               : 0;
+}
+
+/* `name` is NULL for the origin's. */
+static int add_event_row(struct step_sweep *sweep, const struct span *span, uint32_t step,
+                         interned kind, interned name)
+{
+    const struct origin *origin = span_origin(sweep->trace, span);
+    struct origin *kept = &sweep->kept_origins[origin - sweep->trace->origins.items];
+    if (!kept->plane)
+        *kept = (struct origin){0, results_keep(sweep->results, origin->plane),
+                                results_keep(sweep->results, origin->line),
+                                results_keep(sweep->results, origin->name)};
+    union value row[EVENT_COLUMN_COUNT] = {
+        [EVENT_START].number = span->start_ps,
+        [EVENT_TIME].number = span->end_ps - span->start_ps,
+        [EVENT_STEP].number = step,
+        [EVENT_KIND].text = kind,
+        [EVENT_HOST].text = sweep->host,
+        [EVENT_PLANE].text = kept->plane,
+        [EVENT_LINE].text = kept->line,
+        [EVENT_NAME].text = name ? name : kept->name,
+    };
+    return results_add(sweep->results, ROWS_EVENTS, row);
+}
+
+/* Markers join the spans without an activity and with their step as the item, to be sorted. */
+static int add_markers(struct step_sweep *sweep)
+{
+    for (uint32_t i = 0; i < sweep->steps->all.count; i++) {
+        const struct step *step = &sweep->steps->all.items[i];
+        const struct root *marker = step->is_selected ? step->marker : NULL;
+        bool has_device_marker =
+            step->is_selected && (step->work.kind == WORK_DEVICE || !step->marker);
+        if ((marker &&
+             trace_add_span(sweep->trace, marker->time, marker->origin, ACTIVITY_NONE, i)) ||
+            (has_device_marker &&
+             trace_add_span(sweep->trace, step->marker ? step->work.time : step->time, 0,
+                            ACTIVITY_NONE, i)))
+            return -1;
+    }
+    return 0;
+}
+
+static int add_marker_row(struct step_sweep *sweep, const struct span *span)
+{
+    const struct step *step = &sweep->steps->all.items[span->item];
+    bool is_of_device = !span->rank && step->work.kind == WORK_DEVICE;
+    return add_event_row(
+        sweep, span, span->item,
+        intern(&sweep->results->names, is_of_device ? STR("device_marker") : STR("marker")),
+        results_keep(sweep->results, step->name));
+}
+
+static int add_to_step(struct step_sweep *sweep, const struct span *span, uint32_t number)
+{
+    const struct step *step = &sweep->steps->all.items[number];
+    struct breakdown *breakdown = &sweep->breakdowns[number];
+    enum activity activity = span_activity(span);
+    meter_advance(&breakdown->meter, MIN(span->start_ps, step->time.end_ps), part_of,
+                  breakdown->parts_ps);
+    meter_add(&breakdown->meter, activity, span->end_ps);
+    return sweep->kept_origins && step->is_selected && activity != ACTIVITY_CPU_RUN
+               ? add_event_row(sweep, span, number, sweep->kinds[part_of[activity]], NULL)
+               : 0;
+}
+
+/* Gives the span its label in place of its node. */
+static int label_span(struct step_sweep *sweep, struct span *span)
+{
+    uint32_t device = span_origin(sweep->trace, span)->device;
+    enum activity activity = span_activity(span);
+    if (!activity)
+        return add_marker_row(sweep, span);
+    uint32_t label = graph_label(&sweep->trace->graph, span->item);
+    if (device && sweep->trace->devices.items[device].kind != XPLANE_GPU &&
+        (label = label_on_tpu(sweep, device, span)))
+        sweep->steps->all.items[label - 1].work.op_count += activity != ACTIVITY_IN_FLIGHT;
+    span->item = label;
+    return label ? add_to_step(sweep, span, label - 1) : 0;
+}
+
+static int add_to_steps(void *context, struct span *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (label_span(context, &spans[i]))
+            return -1;
+    return 0;
+}
+
+static int add_to_period(struct step_sweep *sweep, const struct span *span)
+{
+    struct step *steps = sweep->steps->all.items;
+    const struct period *period = periods_add(&sweep->periods, span, span->item);
+    if (period && !span->item &&
+        (span_origin(sweep->trace, span)->device || span_activity(span) == ACTIVITY_CPU_RUN))
+        steps[period->step].adjoins_next = false;
+    if (!sweep->gaps.devices)
+        return 0;
+    return gaps_add(&sweep->gaps, span, period ? (int64_t)period->step : NO_NUMBER,
+                    period ? steps[period->step].is_selected : !sweep->results->selection->count);
+}
+
+/* This runs beside add_to_steps(), and writes nothing that it reads. */
+static int add_to_periods(void *context, const struct span *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (span_activity(&spans[i]) && add_to_period(context, &spans[i]))
+            return -1;
+    return 0;
+}
+
+/* A step at the edge is cut if it has fewer ops than every step between the edges. A recorded
+ * marker shows that the step began within the capture, and ended there if it holds its work. */
+static bool lacks_ops(const struct step_sweep *sweep, bool is_last)
+{
+    const struct period *all = sweep->periods.all.items;
+    const struct step *steps = sweep->steps->all.items;
+    size_t count = sweep->periods.all.count;
+    const struct step *step = &steps[all[is_last ? count - 1 : 0].step];
+    if (count < 2 ||
+        (step->marker && (!is_last || window_contains(step->marker->time, step->work.time))))
+        return false;
+    for (size_t i = count > 2; i < count - (count > 2); i++)
+        if (&steps[all[i].step] != step && steps[all[i].step].work.op_count <= step->work.op_count)
+            return false;
+    return true;
+}
+
+static int add_step_row(struct step_sweep *sweep, uint32_t number)
+{
+    const struct step *step = &sweep->steps->all.items[number];
+    struct breakdown *breakdown = &sweep->breakdowns[number];
+    struct dict *names = &sweep->results->names;
+    uint64_t epoch_ns = sweep->trace->capture->start_epoch_ns;
+    int128 start_epoch_ns = (int128)epoch_ns + step->time.start_ps / 1000;
+    union value row[STEP_COLUMN_COUNT] = {
+        [STEP_NUMBER].number = number,
+        [STEP_TIME].number = window_length_ps(step->time),
+        [STEP_PARTS + PART_OTHER].number = window_length_ps(step->time),
+        [STEP_START].number = step->time.start_ps,
+        [STEP_PERIOD].number =
+            breakdown->period->is_closed ? window_length_ps(breakdown->period->time) : NO_NUMBER,
+        [STEP_PARTIAL].text = intern(names, breakdown->is_partial ? STR("yes") : STR("no")),
+        [STEP_FOUND_BY].text = intern(names, str_from(found_by_names[sweep->steps->found_by])),
+        [STEP_HOST].text = sweep->host,
+        [STEP_NAME].text = results_keep(sweep->results, step->name),
+        [STEP_START_EPOCH].number = epoch_ns && start_epoch_ns >= 0 && start_epoch_ns <= INT64_MAX
+                                        ? (int64_t)start_epoch_ns
+                                        : NO_NUMBER,
+    };
+    meter_advance(&breakdown->meter, step->time.end_ps, part_of, breakdown->parts_ps);
+    for (enum part part = 0; part < PART_OTHER; part++) {
+        row[STEP_PARTS + part].number = breakdown->parts_ps[part];
+        row[STEP_PARTS + PART_OTHER].number -= breakdown->parts_ps[part];
+    }
+    for (enum use use = 0; use < USE_COUNT; use++)
+        row[STEP_USES + use].number = breakdown->period->uses_ps[use];
+    return results_add(sweep->results, ROWS_STEPS, row);
+}
+
+static int add_rows(struct step_sweep *sweep)
+{
+    const struct trace *trace = sweep->trace;
+    size_t count = sweep->steps->all.count;
+    bool are_edges_whole[] = {!count || !lacks_ops(sweep, false),
+                              !count || !lacks_ops(sweep, true)};
+    periods_end(&sweep->periods);
+    for (size_t i = 0; i < count; i++) {
+        const struct period *period = &sweep->periods.all.items[i];
+        sweep->breakdowns[period->step].period = period;
+        sweep->breakdowns[period->step].is_partial = period->is_cut ||
+                                                     (!i && !are_edges_whole[0]) ||
+                                                     (i + 1 == count && !are_edges_whole[1]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (sweep->steps->all.items[i].is_selected && add_step_row(sweep, i))
+            return -1;
+    for (size_t i = 1; i < trace->devices.count; i++) {
+        union value row[DEVICE_COLUMN_COUNT] = {
+            [DEVICE_HOST].text = sweep->host,
+            [DEVICE_NAME].text = results_keep(sweep->results, trace->devices.items[i].name),
+        };
+        if (periods_total(&sweep->periods, i, are_edges_whole, row) &&
+            results_add(sweep->results, ROWS_DEVICES, row))
+            return -1;
+    }
+    return sweep->gaps.devices ? gaps_end(&sweep->gaps, sweep->results, sweep->host) : 0;
+}
+
+static int begin(struct step_sweep *sweep)
+{
+    struct trace *trace = sweep->trace;
+    struct results *results = sweep->results;
+    sweep->host = intern(&results->names, trace->capture->host);
+    sweep->breakdowns = memory_zeroed(sweep->steps->all.count + 1, sizeof *sweep->breakdowns);
+    sweep->next_frames = memory_zeroed(trace->devices.count, sizeof *sweep->next_frames);
+    if (!sweep->breakdowns || !sweep->next_frames)
+        return -1;
+    for (enum part part = 0; part < PART_COUNT; part++)
+        sweep->kinds[part] = intern(&results->names, str_from(part_names[part]));
+    for (size_t i = 0; i < sweep->steps->all.count; i++) {
+        struct step *step = &sweep->steps->all.items[i];
+        step->is_selected = step_is_selected(results->selection, (int64_t)i);
+        step->adjoins_next = true;
+        sweep->breakdowns[i].meter.now_ps = step->time.start_ps;
+    }
+    if (results->view == ROWS_EVENTS &&
+        (!(sweep->kept_origins =
+               memory_zeroed(trace->origins.count, sizeof *sweep->kept_origins)) ||
+         add_markers(sweep)))
+        return -1;
+    if (trace->keeps_names && trace->devices.count > 1 && gaps_begin(&sweep->gaps, trace))
+        return -1;
+    return periods_begin(&sweep->periods, trace, sweep->steps);
+}
+
+int sweep_run(struct trace *trace, struct steps *steps, struct results *results)
+{
+    struct step_sweep sweep = {.trace = trace, .steps = steps, .results = results};
+    bool broken = begin(&sweep) ||
+                  span_sorter_drain_through(&trace->spans, add_to_steps, add_to_periods, &sweep) ||
+                  add_rows(&sweep);
+    gaps_free(&sweep.gaps);
+    periods_free(&sweep.periods);
+    free(sweep.breakdowns);
+    free(sweep.next_frames);
+    free(sweep.kept_origins);
+    return broken ? -1 : 0;
+}
