@@ -1,5 +1,7 @@
 #include "xhlo/catalog.h"
 
+#include "common/model/ops/op.h"
+
 enum { MAX_LISTED_BYTES = 3000 };
 
 void catalog_init(struct catalog *catalog)
@@ -111,18 +113,14 @@ struct entry *catalog_add(struct catalog *catalog, struct str host, const struct
     return memory_check() ? NULL : entry;
 }
 
-int catalog_merge(struct catalog *catalog, struct catalog *part, struct str host)
+struct entry *catalog_merge(struct catalog *catalog, const struct entry *part)
 {
-    DICT_EACH (struct entry, like, &part->entries) {
-        bool is_new;
-        like->host = host;
-        struct entry *entry = admit(catalog, like, &is_new);
-        if (!entry)
-            return -1;
-        entry->runs += is_new ? 0 : like->runs;
-        entry->time_ps += is_new ? 0 : like->time_ps;
-    }
-    return 0;
+    bool is_new;
+    struct entry *entry = admit(catalog, part, &is_new);
+    if (!entry || is_new)
+        return entry;
+    return add_all(&entry->runs, part->runs) || add_all(&entry->time_ps, part->time_ps) ? NULL
+                                                                                        : entry;
 }
 
 static int compare_labels(const void *a, const void *b)

@@ -44,8 +44,8 @@ void catalog_free(struct catalog *catalog);
 struct entry *catalog_add(struct catalog *catalog, struct str host, const struct xmodule *module,
                           struct str *proto);
 
-/* Adds the entries and times of one host, but no proto. */
-MUST_CHECK int catalog_merge(struct catalog *catalog, struct catalog *part, struct str host);
+/* Adds the runs and the time of an entry from a worker or a saved report, and returns the sum. */
+struct entry *catalog_merge(struct catalog *catalog, const struct entry *part);
 
 /* Whether an earlier module answers better to --module, which is told without reading this one. */
 bool catalog_has_better(struct catalog *catalog, const struct xmodule *module);

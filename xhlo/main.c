@@ -169,7 +169,8 @@ static int run(struct xhlo *xhlo)
                             ? list_shows_times(&xhlo->cli)
                             : cli_keeps_state(&xhlo->cli) ||
                                   (xhlo->action != KEY_TEXT && xhlo->action != KEY_MEMORY);
-    if (module_scan_read(scan, &xhlo->cli) || state_write(scan, &xhlo->cli))
+    struct row_reader saved = state_reader(scan);
+    if (module_scan_read(scan, &xhlo->cli, &saved) || state_write(scan, &xhlo->cli))
         return -1;
     if (!scan->catalog.wanted || !scan->catalog.chosen)
         module_scan_name_missing(scan, &xhlo->cli);

@@ -2,7 +2,6 @@
 
 #include "common/model/ops/collector.h"
 #include "common/report/read.h"
-#include "xhlo/state.h"
 
 /* Where an id was last seen with a module. */
 struct placement {
@@ -114,13 +113,6 @@ static int take_program(void *context, const struct xcapture *capture,
                                                                       : 0;
 }
 
-/* What times the modules of a scan. */
-struct timer {
-    struct collector collector; /* first, as the visitor's context */
-    struct op_profile profile;
-    struct module_scan part; /* of a branch */
-};
-
 static void begin_scan(struct module_scan *scan)
 {
     catalog_init(&scan->catalog);
@@ -128,92 +120,90 @@ static void begin_scan(struct module_scan *scan)
     scan->placements = DICT(struct placement);
 }
 
-static void begin_timer(struct timer *timer, struct module_scan *scan)
+/* Only the programs matter, so all ops go to one row. */
+static struct collector *new_collector(struct module_scan *scan)
 {
-    timer->profile = (struct op_profile){.ops = op_table(0)};
-    collector_init(&timer->collector, &timer->profile,
-                   &(struct collector_options){.choice = OPS_EVERYTHING,
-                                               .skips_uncompiled = true,
-                                               .context = scan,
-                                               .module = take_module,
-                                               .program = take_program});
+    scan->profile.ops = op_table(0);
+    return collector_new(&scan->profile, &(struct collector_options){.choice = OPS_EVERYTHING,
+                                                                     .skips_uncompiled = true,
+                                                                     .context = scan,
+                                                                     .module = take_module,
+                                                                     .program = take_program});
 }
 
-static void end_timer(struct timer *timer)
+/* Workers keep no protos, so they serve only the list of modules. */
+static void *new_worker(void *context)
 {
-    collector_free(&timer->collector);
-    op_profile_free(&timer->profile);
-    module_scan_free(&timer->part);
-}
-
-/* Only the list is made from branches, as they keep no protos. */
-static void begin_part(struct timer *branch)
-{
-    branch->part = (struct module_scan){.needs_times = true, .catalog.outlines = true};
-    begin_scan(&branch->part);
-}
-
-static void *make_branch(void *context)
-{
-    struct timer *branch = memory_zeroed(1, sizeof *branch);
+    struct module_scan *scan = memory_zeroed(1, sizeof *scan);
     (void)context;
-    if (branch) {
-        begin_part(branch);
-        begin_timer(branch, &branch->part);
-    }
-    return branch;
+    if (!scan)
+        return NULL;
+    *scan = (struct module_scan){.needs_times = true, .catalog.outlines = true};
+    begin_scan(scan);
+    struct collector *worker = new_collector(scan);
+    if (!worker)
+        free(scan);
+    return worker;
 }
 
-static int merge(void *context, void *branch_context, struct str host)
+static void forget_modules(struct module_scan *scan)
 {
-    struct module_scan *scan = ((struct timer *)context)->collector.options.context;
-    struct timer *branch = branch_context;
-    ARRAY_EACH (label, &branch->part.missing.values)
+    catalog_free(&scan->catalog);
+    dict_free(&scan->timings);
+    dict_free(&scan->placements);
+    dict_free(&scan->names);
+    dict_free(&scan->missing);
+}
+
+static int merge_worker(void *context, void *worker, struct str host)
+{
+    struct module_scan *scan = collector_context(context), *part = collector_context(worker);
+    ARRAY_EACH (label, &part->missing.values)
         if (!dict_put(&scan->missing, *dict_key(*label), NULL))
             return -1;
-    int result = catalog_merge(&scan->catalog, &branch->part.catalog, host);
-    module_scan_free(&branch->part);
-    begin_part(branch);
-    return result;
+    DICT_EACH (struct entry, entry, &part->catalog.entries) {
+        entry->host = host;
+        if (!catalog_merge(&scan->catalog, entry))
+            return -1;
+    }
+    forget_modules(part);
+    part->catalog = (struct catalog){.outlines = true};
+    begin_scan(part);
+    return 0;
 }
 
-static void prune(void *branch)
+static void free_worker(void *worker)
 {
-    end_timer(branch);
-    free(branch);
+    struct module_scan *scan = collector_context(worker);
+    collector_free(worker);
+    module_scan_free(scan);
+    free(scan);
 }
 
 static int read_with_times(struct module_scan *scan, struct cli *cli, const struct row_reader *rows)
 {
-    static const struct xbranching branching = {make_branch, merge, prune};
+    static const struct xworkers workers = {
+        .worker_new = new_worker, .merge = merge_worker, .worker_free = free_worker};
     bool needs_protos = scan->catalog.keeps_proto || scan->stream.sink || scan->extractor.directory;
-    struct timer timer = {0};
-    begin_timer(&timer, scan);
-    int result =
-        cli_read(cli, &(struct reading){.outlet = {&collector_visitor, &timer.collector, NULL},
-                                        .rows = rows,
-                                        .branching = needs_protos ? NULL : &branching});
-    end_timer(&timer);
+    struct collector *collector = new_collector(scan);
+    struct reading reading = {.visits = {{.visitor = &collector_visitor, .context = collector}},
+                              .rows = rows,
+                              .workers = needs_protos ? NULL : &workers};
+    int result = collector ? cli_read(cli, &reading) : -1;
+    collector_free(collector);
     return result;
 }
 
-static bool wants_no_plane(void *context, const struct xplane *plane)
+int module_scan_read(struct module_scan *scan, struct cli *cli, const struct row_reader *rows)
 {
-    (void)context;
-    (void)plane;
-    return false;
-}
-
-int module_scan_read(struct module_scan *scan, struct cli *cli)
-{
-    static const struct xvisitor modules_only = {.wants_plane = wants_no_plane,
+    static const struct xvisitor modules_only = {.wants_plane = xvisit_no_plane,
                                                  .module = take_module};
-    struct row_reader rows = state_reader(scan);
+
     scan->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
     begin_scan(scan);
     return scan->needs_times
-               ? read_with_times(scan, cli, &rows)
-               : cli_read(cli, &(struct reading){.outlet = {&modules_only, scan, NULL}, &rows});
+               ? read_with_times(scan, cli, rows)
+               : cli_read(cli, &(struct reading){.visits = {{&modules_only, scan}}, .rows = rows});
 }
 
 int module_scan_extract_chosen(struct module_scan *scan)
@@ -237,10 +227,7 @@ void module_scan_name_missing(const struct module_scan *scan, struct cli *cli)
 
 void module_scan_free(struct module_scan *scan)
 {
-    catalog_free(&scan->catalog);
+    forget_modules(scan);
     extractor_free(&scan->extractor);
-    dict_free(&scan->timings);
-    dict_free(&scan->placements);
-    dict_free(&scan->names);
-    dict_free(&scan->missing);
+    op_profile_free(&scan->profile);
 }

@@ -1,7 +1,8 @@
 /* Reads the inputs: finds their modules, and credits each with what ran under its id. */
 #pragma once
 
-#include "common/report/cli.h"
+#include "common/model/ops/op.h"
+#include "common/report/read.h"
 #include "xhlo/catalog.h"
 #include "xhlo/extract.h"
 #include "xhlo/subject.h"
@@ -14,6 +15,7 @@ struct module_scan {
     struct dict timings;        /* of the chosen module: struct timing by instruction name */
 
     /* private */
+    struct op_profile profile;
     struct dict placements, names;
     struct stream_output stream; /* where modules go on to, if the report has to merge */
     interned streamed_host;
@@ -21,7 +23,8 @@ struct module_scan {
 };
 
 /* Without --module, each module is extracted as it is found. */
-MUST_CHECK int module_scan_read(struct module_scan *scan, struct cli *cli);
+MUST_CHECK int module_scan_read(struct module_scan *scan, struct cli *cli,
+                                const struct row_reader *rows);
 
 MUST_CHECK int module_scan_add_timing(struct module_scan *scan, struct str instruction,
                                       const struct timing *more);

@@ -60,8 +60,14 @@ static int take_row(void *context, const struct table *table, const struct cell 
         return fail(
             "this report has no times for the instructions of %.*s; write it with --instructions",
             STR_ARG(entry->label));
-    if (!cells[INSTRUCTION].kind)
-        return add_all(&entry->runs, values[COUNT]) ? -1 : add_all(&entry->time_ps, values[SELF]);
+    if (!cells[INSTRUCTION].kind) {
+        struct entry part = {.program_id = key[0],
+                             .size_bytes = key[1],
+                             .hash = key[2],
+                             .runs = values[COUNT],
+                             .time_ps = values[SELF]};
+        return catalog_merge(&scan->catalog, &part) ? 0 : -1;
+    }
     if (!wants_timings)
         return 0;
     struct timing timing = {values[SELF],

@@ -199,7 +199,7 @@ static int write_rows(struct xkernels *self)
     if (choose_columns(self, by) || op_input_write_state(&self->input, &self->cli) ||
         report_write(&self->cli, &report))
         return -1;
-    return count ? 0 : collector_fail_empty(&self->input.collector);
+    return count ? 0 : collector_fail_empty(profile, self->choice);
 }
 
 static const enum compare_key compare_keys[OP_FIELD_COUNT] = {

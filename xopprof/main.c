@@ -83,7 +83,7 @@ static void prepare_input(struct profile_view *view)
         !cli->baseline_path && (cli->format < FORMAT_CUSTOM || cli->format == FORMAT_OP_PROFILE);
     input->profile.ops = op_table((OP_IDENTITY & ~OP_BIT(OP_LAUNCH)) | OP_BIT(OP_SOURCE));
 
-    input->options.wants_idle = true;
+    input->is_tree = input->options.wants_idle = true;
     input->options.wants_fused =
         shows_fused && (view->options.max_depth > 1 || cli_keeps_state(cli));
     input->options.wants_runs = cli->baseline_path || view_uses(&cli->view, COLUMN_NODE_RUNS);
@@ -138,7 +138,7 @@ static int run(struct profile_view *view)
          tree_build(&view->tree, &input->profile, input->left_out_ps, &view->options)) ||
         write_tree(view))
         return -1;
-    return is_empty ? collector_fail_empty(&input->collector) : 0;
+    return is_empty ? collector_fail_empty(&input->profile, input->options.choice) : 0;
 }
 
 int main(int argc, char **argv)

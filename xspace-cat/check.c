@@ -1,7 +1,9 @@
-/* --check: whether a capture can be believed. It watches the op collector at work. */
+/* --check: whether a capture can be believed. One visitor looks at the events, and the op collector
+ * beside it finds what has no op. */
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/model/event/event_class.h"
 #include "common/model/ops/collector.h"
 #include "xspace-cat/outputs.h"
 
@@ -64,7 +66,7 @@ struct device {
 };
 
 struct check {
-    struct collector collector; /* first, so that the collector's callbacks take the whole */
+
     struct op_profile profile;
     struct dict names;
     ARRAY(struct finding) findings;
@@ -74,7 +76,8 @@ struct check {
     interned host;
     ARRAY(struct device) devices;
     struct activity host_activity, *activity;
-    bool in_capture, collects_plane;
+    struct event_class *classes; /* of a host plane */
+    bool in_capture;
 };
 
 #define NO_ACTIVITY ((struct activity){0, WINDOW_NEVER, INT64_MIN})
@@ -143,7 +146,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
     check->devices.count = 0;
     check->host_activity = NO_ACTIVITY;
     op_table_free(&check->profile.ops);
-    return collector_visitor.capture_begin(context, capture);
+    return 0;
 }
 
 static int find_drops(struct check *check, const struct xplane *plane)
@@ -157,7 +160,7 @@ static int find_drops(struct check *check, const struct xplane *plane)
             return -1;
     }
     ARRAY_EACH (metadata, &plane->events)
-        if (str_is(metadata->name, "Trace Buffers Dropped"))
+        if (is_dropped_buffers_name(metadata->name))
             return report(check, SEVERITY_SERIOUS, &dropped_events, plane->name,
                           "the device dropped trace buffers");
     return 0;
@@ -166,8 +169,7 @@ static int find_drops(struct check *check, const struct xplane *plane)
 static int begin_plane(void *context, const struct xplane *plane)
 {
     struct check *check = context;
-    bool is_device =
-        plane->kind == XPLANE_GPU || plane->kind == XPLANE_TPU || plane->kind == XPLANE_SPARSE_CORE;
+    bool is_device = xplane_kind_is_device(plane->kind);
     if (find_drops(check, plane) ||
         (is_device && !plane->continues &&
          ARRAY_ADD(&check->devices,
@@ -176,21 +178,9 @@ static int begin_plane(void *context, const struct xplane *plane)
     check->activity = is_device && check->devices.count
                           ? &check->devices.items[check->devices.count - 1].activity
                           : &check->host_activity;
-    int verdict = collector_visitor.wants_plane(context, plane)
-                      ? collector_visitor.plane_begin(context, plane)
-                      : XVISIT_SKIP;
-    check->collects_plane = !verdict;
-    return verdict < 0 ? -1 : 0;
-}
-
-static bool collects(struct check *check, const struct xline *line)
-{
-    return check->collects_plane && collector_visitor.wants_line(check, line);
-}
-
-static int begin_line(void *context, const struct xline *line)
-{
-    return collects(context, line) ? collector_visitor.line_begin(context, line) : 0;
+    free(check->classes);
+    check->classes = plane->kind == XPLANE_HOST ? event_classes(plane) : NULL;
+    return memory_check();
 }
 
 static void add_activity(struct activity *sum, struct activity more)
@@ -200,19 +190,19 @@ static void add_activity(struct activity *sum, struct activity more)
     sum->last_launch_ps = MAX(sum->last_launch_ps, more.last_launch_ps);
 }
 
-static bool is_launch(const struct xevent *event)
+static bool is_launch(const struct check *check, const struct xevent *event)
 {
-    struct str name = event->metadata->name;
-    return str_is(name, "DoEnqueueProgram") ||
-           (str_contains(name, "Launch") &&
-            xstats_find(xevent_stats(event), XSTAT_CORRELATION_ID).kind);
+    struct event_stats stats;
+    stats_gather(&stats, xevent_stats(event), STATS_OF_HOST_CLASS);
+    return event_starts_device_work(event_classify_on_host(check->classes[event->position], &stats),
+                                    event->metadata->name);
 }
 
 /* Reads every stat, so that a capture which passes has no malformed event. */
 static int decode(void *context, struct xchunk *chunk)
 {
     struct activity activity = NO_ACTIVITY;
-    struct wire all = chunk->unread;
+
     bool counts = chunk->line->kind == XLINE_WORK || chunk->line->kind == XLINE_MODULES;
     for (struct xevent event; xchunk_next(chunk, &event);) {
         struct xstats stats = xevent_stats(&event);
@@ -220,14 +210,12 @@ static int decode(void *context, struct xchunk *chunk)
             xstat_value(&stats, &stat);
         struct window time = event.is_aggregated ? WINDOW_NEVER : xevent_window(&event);
         bool launches =
-            chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(&event);
+            chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(context, &event);
         if (counts)
             add_activity(&activity,
                          (struct activity){1, time, launches ? time.start_ps : INT64_MIN});
     }
-    chunk->unread = all;
-    if (collects(context, chunk->line) && collector_visitor.decode(context, chunk))
-        return -1;
+
     buffer_add(&chunk->output, STR_OF(activity));
     return memory_check();
 }
@@ -236,16 +224,9 @@ static int commit(void *context, struct xchunk *chunk)
 {
     struct check *check = context;
     struct activity activity;
-    chunk->output.size -= sizeof activity;
-    memcpy(&activity, chunk->output.data + chunk->output.size, sizeof activity);
+    memcpy(&activity, chunk->output.data, sizeof activity);
     add_activity(check->activity, activity);
-    return collects(check, chunk->line) ? collector_visitor.commit(context, chunk) : 0;
-}
-
-static int end_plane(void *context, const struct xplane *plane)
-{
-    return ((struct check *)context)->collects_plane ? collector_visitor.plane_end(context, plane)
-                                                     : 0;
+    return 0;
 }
 
 static int check_program(void *context, const struct xcapture *capture,
@@ -297,13 +278,18 @@ static int check_devices(struct check *check)
     return 0;
 }
 
+static int end_events(void *context, const struct xcapture *capture)
+{
+    (void)capture;
+    return check_devices(context);
+}
+
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct check *check = context;
     double all_ps = 0, unattributed_ps = 0;
     check->in_capture = false;
-    if (check_devices(check) || collector_visitor.capture_end(context, capture))
-        return -1;
+    (void)capture;
     DICT_EACH (struct op, op, &check->profile.ops) {
         all_ps += (double)op->self_ps;
         unattributed_ps +=
@@ -336,21 +322,23 @@ static const char *style(void *context, size_t row)
                                                      : NULL;
 }
 
-static int run_check(struct check *check, struct cli *cli, const struct xfilter *filter)
+static int run_check(struct check *check, struct collector *collector, struct cli *cli,
+                     const struct xfilter *filter)
 {
-    const struct xvisitor visitor = {.capture_begin = begin_capture,
-                                     .plane_begin = begin_plane,
-                                     .line_begin = begin_line,
-                                     .decode = decode,
-                                     .commit = commit,
-                                     .plane_end = end_plane,
-                                     .module = collector_visitor.module,
-                                     .capture_end = end_capture};
+    static const struct xvisitor events = {.capture_begin = begin_capture,
+                                           .plane_begin = begin_plane,
+                                           .decode = decode,
+                                           .commit = commit,
+                                           .capture_end = end_events};
+    static const struct xvisitor after_collector = {.wants_plane = xvisit_no_plane,
+                                                    .capture_end = end_capture};
     struct row_reader saved = {(const struct table *const[]){&finding_table, NULL}, false, check,
                                take_row};
     size_t serious = 0;
     if (cli_choose(cli, &finding_table, 0, 0) ||
-        cli_read(cli, &(struct reading){.outlet = {&visitor, check, filter},
+        cli_read(cli, &(struct reading){.visits = {{&events, check, filter},
+                                                   {&collector_visitor, collector, filter},
+                                                   {&after_collector, check, filter}},
                                         .rows = filter ? NULL : &saved,
                                         .notice = take_notice,
                                         .hides_notices = true}))
@@ -372,10 +360,11 @@ static int run_check(struct check *check, struct cli *cli, const struct xfilter 
 int write_findings(struct cli *cli, const struct xfilter *filter)
 {
     struct check check = {.profile.ops = op_table(OP_BIT(OP_OP_NAME) | OP_BIT(OP_HLO_OP))};
-    collector_init(&check.collector, &check.profile,
-                   &(struct collector_options){.context = &check, .program = check_program});
-    int result = run_check(&check, cli, filter);
-    collector_free(&check.collector);
+    struct collector *collector = collector_new(
+        &check.profile, &(struct collector_options){.context = &check, .program = check_program});
+    int result = collector ? run_check(&check, collector, cli, filter) : -1;
+    collector_free(collector);
+    free(check.classes);
     op_profile_free(&check.profile);
     dict_free(&check.names);
     ARRAY_FREE(&check.findings);

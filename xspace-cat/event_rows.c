@@ -305,7 +305,7 @@ static int write_rows(struct event_rows *rows, const struct xfilter *filter)
     rows->shows_stats = view_uses(&cli->view, STATS);
     if (cli->format == FORMAT_TABLE)
         fit_screen(rows);
-    if (cli_read(cli, &(struct reading){.outlet = {&visitor, rows, filter}}))
+    if (cli_read(cli, &(struct reading){.visits = {{&visitor, rows, filter}}}))
         return -1;
     print_header(rows);
     sort_held(rows);

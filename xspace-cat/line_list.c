@@ -138,8 +138,8 @@ int write_line_list(struct cli *cli, const struct xfilter *filter)
                               take_row};
     int result = -1;
     if (!cli_choose(cli, &line_table, 0, 0) &&
-        !cli_read(cli,
-                  &(struct reading){.outlet = {&visitor, &list, filter}, filter ? NULL : &rows})) {
+        !cli_read(cli, &(struct reading){.visits = {{&visitor, &list, filter}},
+                                         .rows = filter ? NULL : &rows})) {
         struct report report = {list.lines.values.count, &list, fill,
                                 .compare = cli->sort ? compare_names : NULL};
         if (!report_write(cli, &report))

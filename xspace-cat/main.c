@@ -98,7 +98,7 @@ int write_chunk_text(struct sink *out, struct xchunk *chunk, int (*decode)(void 
 static int write_stream(struct cli *cli, const struct xfilter *filter)
 {
     struct stream_output output = {.sink = &cli->out};
-    struct reading reading = {.outlet = {&stream_writer, &output, filter}, .forwards_rows = true};
+    struct reading reading = {.visits = {{&stream_writer, &output, filter}}, .forwards_rows = true};
     if (cli_read(cli, &reading))
         return -1;
     return filter && !output.has_events ? fail_no_events(filter) : 0;

@@ -167,7 +167,7 @@ int write_trace(struct cli *cli, const struct xfilter *filter)
                                             .decode = decode,
                                             .commit = commit};
     struct trace_writer writer = {.cli = cli};
-    if (cli_read(cli, &(struct reading){.outlet = {&visitor, &writer, filter}}))
+    if (cli_read(cli, &(struct reading){.visits = {{&visitor, &writer, filter}}}))
         return -1;
     if (!writer.has_begun)
         begin_trace(&writer);

@@ -69,7 +69,7 @@ static int name_module_stats(struct xspace_writer *writer)
         wire_put_bytes(&writer->metadata, TAG_NAME, STR("/host:metadata"));
     struct xplane plane = {.name = STR("/host:metadata"),
                            .message = buffer_view(&writer->metadata)};
-    int result = xplane_parse(&plane, NULL, NULL);
+    int result = xplane_parse(&plane);
     added->size = 0;
     for (size_t i = 0; i < COUNT_OF(ids) && !result; i++) {
         while (id_index_find(&plane.stat_ids, (int64_t)++unused))
@@ -246,7 +246,7 @@ int write_xspace(struct cli *cli, const struct xfilter *filter)
     };
     struct xspace_writer writer = {.cli = cli};
     int result = cli_read(
-        cli, &(struct reading){.outlet = {&visitor, &writer, filter}, .notice = take_notice});
+        cli, &(struct reading){.visits = {{&visitor, &writer, filter}}, .notice = take_notice});
     if (!result && filter && !writer.has_events)
         result = fail_no_events(filter);
     buffer_free(&writer.heads);

@@ -2,50 +2,51 @@
 
 #include "xstep/measure/sweep.h"
 
-static struct trace *trace_of(void *analysis)
+static struct linker *linker_of(void *analysis)
 {
-    return &((struct step_analysis *)analysis)->trace;
+    return ((struct step_analysis *)analysis)->linker;
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct step_analysis *analysis = context;
     size_t number = analysis->capture_count++;
-    analysis->trace.is_careful = dict_find(&analysis->spoiled_captures, STR_OF(number));
-    analysis->trace.spans.threads = analysis->is_branch ? 1 : analysis->cli->threads;
+    analysis->trace.options.keeps_fragments =
+        dict_find(&analysis->second_pass_captures, STR_OF(number));
+    analysis->trace.spans.threads = analysis->is_worker ? 1 : analysis->cli->threads;
     analysis->saw_filtered |= capture->filtered;
-    return trace_begin(&analysis->trace, capture);
+    return (analysis->linker = linker_new(&analysis->trace, capture)) ? 0 : -1;
 }
 
 static bool wants_plane(void *context, const struct xplane *plane)
 {
-    return !((struct step_analysis *)context)->saw_filtered && trace_reads_plane(plane);
+    return !((struct step_analysis *)context)->saw_filtered && linker_wants_plane(plane);
 }
 
 static int begin_plane(void *context, const struct xplane *plane)
 {
-    return trace_begin_plane(trace_of(context), plane);
+    return linker_begin_plane(linker_of(context), plane);
 }
 
 static bool wants_line(void *context, const struct xline *line)
 {
     (void)context;
-    return trace_reads_line(line);
+    return linker_wants_line(line);
 }
 
 static int begin_line(void *context, const struct xline *line)
 {
-    return trace_begin_line(trace_of(context), line);
+    return linker_begin_line(linker_of(context), line);
 }
 
 static int decode(void *context, struct xchunk *chunk)
 {
-    return sampler_decode(&trace_of(context)->sampler, chunk);
+    return linker_decode(linker_of(context), chunk);
 }
 
 static int commit(void *context, struct xchunk *chunk)
 {
-    return trace_commit(trace_of(context), chunk);
+    return linker_commit(linker_of(context), chunk);
 }
 
 /* With a device, such a step would span its device work. On a CPU it stays its marker. A step that
@@ -58,7 +59,7 @@ static bool is_mostly_outlasted(const struct steps *steps, const struct trace *t
         count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
     bool saw_late_run = count > 0;
     ARRAY_EACH (call, &trace->calls) {
-        uint32_t label = call->role == ROLE_DISPATCH ? graph_label(&trace->graph, call->node) : 0;
+        uint32_t label = call->is_dispatch ? graph_label(&trace->graph, call->event.node) : 0;
         count += label > last_label && steps->all.items[label - 1].work.kind < WORK_THUNKS;
         last_label = MAX(last_label, label);
     }
@@ -116,22 +117,22 @@ static int use_steps(struct step_analysis *analysis, struct steps *steps)
 {
     struct trace *trace = &analysis->trace;
     if (sweep_run(trace, steps, &analysis->results) ||
-        (trace->keeps_owners && selection_note(&analysis->selection, trace, steps)))
+        (trace->options.keeps_owners && selection_note(&analysis->selection, trace, steps)))
         return -1;
-    analysis->findings = (struct findings){
-        steps->all.count, steps->dropped, trace->capture->has_gpu || trace->capture->has_tpu,
-        steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
-        is_mostly_outlasted(steps, trace)};
-    if (!analysis->is_branch)
+    analysis->findings =
+        (struct findings){steps->all.count, steps->dropped, xcapture_has_device(trace->capture),
+                          steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
+                          is_mostly_outlasted(steps, trace)};
+    if (!analysis->is_worker)
         take_findings(analysis, trace->capture->host, &analysis->findings,
-                      !analysis->is_again || trace->is_careful);
+                      !analysis->is_second_pass || trace->options.keeps_fragments);
     return 0;
 }
 
-static int put_off(struct step_analysis *analysis)
+static int ask_for_second_pass(struct step_analysis *analysis)
 {
     size_t number = analysis->capture_count - 1;
-    return dict_put(&analysis->spoiled_captures, STR_OF(number), NULL) ? 0 : -1;
+    return dict_put(&analysis->second_pass_captures, STR_OF(number), NULL) ? 0 : -1;
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
@@ -140,12 +141,14 @@ static int end_capture(void *context, const struct xcapture *capture)
     struct trace *trace = &analysis->trace;
     struct steps steps = {0};
     (void)capture;
-    bool broken = trace_end(trace) ||
-                  (!trace->is_spoiled && steps_find(&steps, trace, analysis->keeps_host_steps)) ||
-                  (trace->is_spoiled ? put_off(analysis) : use_steps(analysis, &steps));
+    bool broken = linker_finish(analysis->linker);
+    linker_free(analysis->linker);
+    analysis->linker = NULL;
+    broken = broken || steps_find(&steps, trace, analysis->keeps_host_steps) ||
+             (steps.needs_fragments ? ask_for_second_pass(analysis) : use_steps(analysis, &steps));
     ARRAY_FREE(&steps.all);
-    /* These two bear on the whole reading, which is not a branch's to change. */
-    if (analysis->is_branch && (trace->is_spoiled || analysis->saw_filtered))
+    /* These two bear on the whole reading, which is not a worker's to change. */
+    if (analysis->is_worker && (steps.needs_fragments || analysis->saw_filtered))
         broken = fail("this capture has to be read in its turn");
     trace_clear(trace);
     return broken ? -1 : 0;
@@ -159,43 +162,42 @@ static struct step_analysis same_options(const struct step_analysis *analysis)
         .results = {.view = analysis->results.view,
                     .selection = analysis->results.selection,
                     .takes_summaries = analysis->results.takes_summaries},
-        .trace = {.keeps_names = analysis->trace.keeps_names,
-                  .keeps_owners = analysis->trace.keeps_owners},
+        .trace.options = analysis->trace.options,
     };
 }
 
-static void *make_branch(void *context)
+static void *new_worker(void *context)
 {
-    struct step_analysis *branch = memory_zeroed(1, sizeof *branch);
-    if (branch) {
-        *branch = same_options(context);
-        branch->is_branch = true;
+    struct step_analysis *worker = memory_zeroed(1, sizeof *worker);
+    if (worker) {
+        *worker = same_options(context);
+        worker->is_worker = true;
     }
-    return branch;
+    return worker;
 }
 
-static int merge(void *context, void *branch_context, struct str host)
+static int merge(void *context, void *worker_context, struct str host)
 {
-    struct step_analysis *analysis = context, *branch = branch_context;
+    struct step_analysis *analysis = context, *worker = worker_context;
     analysis->capture_count++;
-    take_findings(analysis, host, &branch->findings,
-                  !analysis->is_again && !analysis->saw_filtered);
-    return results_move(&analysis->results, &branch->results, host);
+    take_findings(analysis, host, &worker->findings,
+                  !analysis->is_second_pass && !analysis->saw_filtered);
+    return results_merge(&analysis->results, &worker->results, host);
 }
 
-static void prune(void *branch)
+static void free_worker(void *worker)
 {
-    analysis_free(branch);
-    free(branch);
+    analysis_free(worker);
+    free(worker);
 }
 
-/* Forgets all that was read, but for which captures were spoiled. */
+/* Forgets all that was read, but for which captures need a second pass. */
 static void start_again(struct step_analysis *analysis)
 {
     struct step_analysis again = same_options(analysis);
-    again.spoiled_captures = analysis->spoiled_captures;
-    again.is_again = true;
-    analysis->spoiled_captures = (struct dict){0};
+    again.second_pass_captures = analysis->second_pass_captures;
+    again.is_second_pass = true;
+    analysis->second_pass_captures = (struct dict){0};
     analysis_free(analysis);
     *analysis = again;
 }
@@ -203,8 +205,7 @@ static void start_again(struct step_analysis *analysis)
 static int read_once(struct step_analysis *analysis, bool is_baseline)
 {
     static const struct xvisitor visitor = {
-        .stat_types = sampler_stat_types,
-        .event_types = meaning_event_types,
+
         .capture_begin = begin_capture,
         .wants_plane = wants_plane,
         .plane_begin = begin_plane,
@@ -214,14 +215,16 @@ static int read_once(struct step_analysis *analysis, bool is_baseline)
         .commit = commit,
         .capture_end = end_capture,
     };
-    static const struct xbranching branching = {make_branch, merge, prune};
-    bool is_per_event = analysis->trace.keeps_owners || analysis->results.view == ROWS_EVENTS;
+    static const struct xworkers workers = {
+        .worker_new = new_worker, .merge = merge, .worker_free = free_worker};
+    bool is_per_event =
+        analysis->trace.options.keeps_owners || analysis->results.view == ROWS_EVENTS;
     struct row_reader rows = results_reader(&analysis->results);
-    struct reading reading = {.outlet = {&visitor, analysis, NULL},
+    struct reading reading = {.visits = {{&visitor, analysis}},
                               .rows = &rows,
                               .will_read_again = true,
-                              .is_again = analysis->is_again,
-                              .branching = is_per_event ? NULL : &branching};
+                              .is_again = analysis->is_second_pass,
+                              .workers = is_per_event ? NULL : &workers};
     return (is_baseline ? cli_read_baseline : cli_read)(analysis->cli, &reading);
 }
 
@@ -229,7 +232,7 @@ int analysis_read(struct step_analysis *analysis, bool is_baseline)
 {
     if (read_once(analysis, is_baseline))
         return -1;
-    if (analysis->spoiled_captures.values.count) {
+    if (analysis->second_pass_captures.values.count) {
         start_again(analysis);
         if (read_once(analysis, is_baseline))
             return -1;
@@ -271,8 +274,9 @@ int analysis_fail_empty(const struct step_analysis *analysis)
 void analysis_free(struct step_analysis *analysis)
 {
     results_free(&analysis->results);
+    linker_free(analysis->linker);
     trace_clear(&analysis->trace);
     selection_free(&analysis->selection);
     buffer_free(&analysis->stepless_host);
-    dict_free(&analysis->spoiled_captures);
+    dict_free(&analysis->second_pass_captures);
 }

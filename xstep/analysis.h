@@ -2,6 +2,7 @@
  * swept; then only its rows are left, so hosts do not add up in memory. */
 #pragma once
 
+#include "xstep/link/linker.h"
 #include "xstep/report/selection.h"
 
 /* What the user may have to be told of a capture. */
@@ -23,8 +24,9 @@ struct step_analysis {
     bool saw_filtered, saw_dropped;
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
-    struct dict spoiled_captures; /* their numbers; a second reading is careful with them */
-    bool is_again, is_branch;
+    struct linker *linker;            /* of the current capture */
+    struct dict second_pass_captures; /* the numbers of those that need their fragments */
+    bool is_second_pass, is_worker;
     struct findings findings; /* of the last capture */
 };
 

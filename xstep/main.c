@@ -95,7 +95,7 @@ static int pass_on_selection(struct xstep *self)
 {
     struct xfilter filter = selection_filter(&self->input.selection);
     struct stream_output output = {.sink = &self->cli.out};
-    self->input.trace.keeps_owners = true;
+    self->input.trace.options.keeps_owners = true;
     if (read_side(self, &self->input))
         return -1;
     if (self->input.results.has_saved_rows)
@@ -103,7 +103,7 @@ static int pass_on_selection(struct xstep *self)
     if (!results_count(&self->input.results, ROWS_STEPS))
         return analysis_fail_empty(&self->input);
     self->cli.out.outlasts_reader = false;
-    return cli_read(&self->cli, &(struct reading){.outlet = {&stream_writer, &output, &filter},
+    return cli_read(&self->cli, &(struct reading){.visits = {{&stream_writer, &output, &filter}},
                                                   .is_again = true});
 }
 
@@ -195,7 +195,7 @@ static int report(struct xstep *self)
 {
     struct cli *cli = &self->cli;
     struct results *results = &self->input.results;
-    self->input.trace.keeps_names =
+    self->input.trace.options.keeps_names =
         self->view == ROWS_GAPS || self->view == ROWS_EVENTS || cli_keeps_state(cli);
     if (cli_choose(cli, self->summarizes ? &summary_table : &row_tables[self->view],
                    self->by_host ? COLUMN_BIT(SUMMARY_HOST) : 0, 0) ||

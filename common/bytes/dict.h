@@ -33,12 +33,6 @@ void *dict_find(const struct dict *dict, struct str key);
 /* The key's value, zeroed if it is new; NULL if memory ran out. `added` may be NULL. */
 void *dict_put(struct dict *dict, struct str key, bool *added);
 
-/* Makes a later use of the key faster; see hash_index_expect(). */
-HOT void dict_expect(const struct dict *dict, struct str key)
-{
-    hash_index_expect(&dict->index, (uint32_t)hash_bytes(key));
-}
-
 /* The dictionary's own NUL-terminated copy of a value's key. */
 static inline const struct str *dict_key(const void *value)
 {

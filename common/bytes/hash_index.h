@@ -16,14 +16,6 @@ struct hash_index {
 
 uint64_t hash_bytes(struct str bytes);
 
-/* For keys that are counted up: the neighbours of one group get slots in one cache line. */
-enum { HASH_NEIGHBOURS = 8 };
-
-static inline uint32_t hash_neighbour(uint64_t group, uint64_t place)
-{
-    return (uint32_t)(HASH_NEIGHBOURS * hash_bytes(STR_OF(group)) + place % HASH_NEIGHBOURS);
-}
-
 bool hash_index_grow(struct hash_index *index, size_t item_count);
 void hash_index_free(struct hash_index *index);
 

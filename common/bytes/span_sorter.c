@@ -63,69 +63,29 @@ static int sort_in_memory(struct span_sorter *sorter)
     return 0;
 }
 
-static bool is_in_order(const struct span_sorter *sorter)
+static int write_run(struct span_sorter *sorter, size_t count)
 {
-    return !sorter->has_spilled || !span_precedes(sorter->spans.items, &sorter->last_spilled);
-}
-
-static bool goes_early(const struct span_sorter *sorter)
-{
-    return sorter->early && !sorter->has_restarted;
-}
-
-static int restart(struct span_sorter *sorter)
-{
-    sorter->has_restarted = true;
-    if (sorter->can_add_again) {
-        sorter->spans.count = 0;
-        sorter->has_spilled = false;
-    }
-    return sorter->restart(sorter->context);
-}
-
-/* Sorts those in memory, which a restart may replace. */
-static int check_order(struct span_sorter *sorter)
-{
-    if (sort_in_memory(sorter))
-        return -1;
-    if (!goes_early(sorter) || is_in_order(sorter))
-        return 0;
-    return restart(sorter) ? -1 : sort_in_memory(sorter);
-}
-
-static int spill_first(struct span_sorter *sorter, size_t count)
-{
-    struct span *spans = sorter->spans.items;
-    if (goes_early(sorter) && sorter->early(sorter->context, spans, count))
-        return -1;
-    if (!goes_early(sorter) || !sorter->can_add_again) {
-        if (sorter->run_ends.count && is_in_order(sorter))
-            sorter->run_ends.count--; /* the last run goes on */
-        if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}) ||
-            ARRAY_ADD(&sorter->run_ends, sorter->spool.size))
-            return -1;
-    }
-    sorter->has_spilled = true;
+    const struct span *spans = sorter->spans.items;
+    if (sorter->run_ends.count && !span_precedes(spans, &sorter->last_spilled))
+        sorter->run_ends.count--; /* the last run goes on */
     sorter->last_spilled = spans[count - 1];
-    sorter->spans.count -= count;
-    memmove(spans, spans + count, sorter->spans.count * sizeof *spans);
-    return 0;
+    if (spool_write(&sorter->spool, (struct str){(const char *)spans, count * sizeof *spans}))
+        return -1;
+    return ARRAY_ADD(&sorter->run_ends, sorter->spool.size);
 }
 
 int span_sorter_spill(struct span_sorter *sorter)
 {
     /* After a jump back in time, the end of what came before would be kept again and again. */
-    size_t kept = sorter->is_unsorted && !goes_early(sorter) ? 0 : KEPT_SPANS;
-    if (check_order(sorter))
+    size_t kept = sorter->is_unsorted && !sorter->early ? 0 : KEPT_SPANS;
+    size_t count = sorter->spans.count - kept;
+    if (sort_in_memory(sorter) ||
+        (sorter->early ? sorter->early(sorter->context, sorter->spans.items, count)
+                       : write_run(sorter, count)))
         return -1;
-    return sorter->spans.count > kept ? spill_first(sorter, sorter->spans.count - kept) : 0;
-}
-
-int span_sorter_catch_up(struct span_sorter *sorter)
-{
-    return sorter->has_spilled && goes_early(sorter) && sorter->can_add_again
-               ? span_sorter_spill(sorter)
-               : 0;
+    sorter->spans.count = kept;
+    memmove(sorter->spans.items, sorter->spans.items + count, kept * sizeof *sorter->spans.items);
+    return 0;
 }
 
 struct sorted_run {
@@ -253,10 +213,10 @@ static int merge_runs(struct span_sorter *sorter, struct merge *merge)
 static int drain(struct span_sorter *sorter, span_preparer *prepare, span_consumer *consume,
                  void *context)
 {
-    if (check_order(sorter))
+    if (sort_in_memory(sorter))
         return -1;
-    if (sorter->has_spilled && !goes_early(sorter))
-        return spill_first(sorter, sorter->spans.count)
+    if (sorter->run_ends.count)
+        return write_run(sorter, sorter->spans.count)
                    ? -1
                    : merge_runs(sorter, &(struct merge){.prepare = prepare,
                                                         .consume = consume,
@@ -270,7 +230,7 @@ int span_sorter_drain_through(struct span_sorter *sorter, span_preparer *prepare
                               span_consumer *consume, void *context)
 {
     int result = drain(sorter, prepare, consume, context);
-    sorter->has_spilled = sorter->has_restarted = false;
+
     sorter->spans.count = sorter->run_ends.count = 0;
     spool_close(&sorter->spool);
     return result;

@@ -18,7 +18,7 @@ static inline bool span_precedes(const struct span *a, const struct span *b)
                                       : a->rank < b->rank;
 }
 
-enum { SPAN_SORTER_MEMORY_SPANS = 1 << 16 };
+enum { SPAN_SORTER_MEMORY_SPANS = 1 << 16, SPAN_SORTER_EARLY_SPANS = 1 << 12 };
 
 typedef int span_consumer(void *context, const struct span *spans, size_t count);
 
@@ -26,17 +26,14 @@ typedef int span_preparer(void *context, struct span *spans, size_t count);
 
 /* Zeroed means empty. */
 struct span_sorter {
-    /* Optional, to spread the work out: for as long as spans come in order, `early` gets them in
-     * batches, and draining passes on only the rest. If they then do not, `restart` is told to
-     * forget those, and draining starts from the first. */
+    /* Optional, for spans that are known to be in order but for a few places. `early` then gets
+     * them in batches as they come, nothing is spilled, and draining passes on only the rest. */
     span_consumer *early;
-    int (*restart)(void *context);
-    bool can_add_again; /* `restart` adds all spans again, so ordered ones need no disk */
     void *context;
     unsigned threads; /* with more than one, a consumer is called from any of them, in turn */
 
     /* private */
-    bool has_spilled, has_restarted, is_unsorted;
+    bool is_unsorted;
     size_t far_moves; /* since the last sort */
     ARRAY(struct span) spans;
     struct spool spool;
@@ -50,7 +47,9 @@ void span_sorter_place_last(struct span_sorter *sorter);
 
 MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct span span)
 {
-    if (sorter->spans.count == SPAN_SORTER_MEMORY_SPANS && span_sorter_spill(sorter))
+    if (sorter->spans.count >=
+            (sorter->early ? SPAN_SORTER_EARLY_SPANS : SPAN_SORTER_MEMORY_SPANS) &&
+        span_sorter_spill(sorter))
         return -1;
     if (ARRAY_ADD(&sorter->spans, span))
         return -1;
@@ -59,9 +58,6 @@ MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct 
         span_sorter_place_last(sorter);
     return 0;
 }
-
-/* Optional. Once spans go to `early`, it gives that the latest while they are in the cache. */
-MUST_CHECK int span_sorter_catch_up(struct span_sorter *sorter);
 
 /* Passes all spans on in order, in batches, and leaves the sorter empty. */
 MUST_CHECK int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context);

@@ -1,21 +1,66 @@
 #include "common/capture/dispatch.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "common/capture/modules.h"
 
-/* Calls an outlet's callback, if it has one. */
+struct visit_state {
+    struct xvisit visit;
+    struct xcapture capture; /* as the filter left it */
+    bool in_capture, in_plane;
+    bool wants_started_line;
+    struct xline line; /* the line whose chunks are being committed */
+    bool in_line;
+};
+
+/* One chunk, or a line without any, on its way through the threads. */
+struct chunk_job {
+    struct xline *line; /* NULL unless a line begins here */
+    struct extent events;
+    bool has_chunk, wanted[XVISIT_LIMIT];
+    struct xchunk chunks[XVISIT_LIMIT];
+    struct buffer storage, kept[XVISIT_LIMIT];
+};
+
+struct dispatch {
+    struct input *input;
+    const struct input_options *options;
+    struct visit_state visits[XVISIT_LIMIT];
+    size_t visit_count;
+    struct dispatch_totals totals;
+
+    /* The current capture. */
+    const struct input_file *file;
+    struct str host;
+    struct arena arena;
+    struct dict module_names;
+    struct str last_plane_name;
+    size_t plane_count;
+
+    /* The current plane. */
+    struct xplane *plane;
+    const struct plane_reader *reader;
+    void *reader_context;
+    const struct xline *last_line;
+    size_t chunk_count;
+    struct chunk_job jobs[]; /* for each slot of the pipeline */
+};
+
+/* Calls a visitor's callback, if it has one. */
 #define VISIT(state, callback, ...)                                                                \
-    ((state)->outlet.visitor->callback                                                             \
-         ? (state)->outlet.visitor->callback((state)->outlet.context, __VA_ARGS__)                 \
+    ((state)->visit.visitor->callback                                                              \
+         ? (state)->visit.visitor->callback((state)->visit.context, __VA_ARGS__)                   \
          : 0)
 #define FILTER(state, callback, otherwise, ...)                                                    \
-    ((state)->outlet.filter->callback                                                              \
-         ? (state)->outlet.filter->callback((state)->outlet.filter->context, __VA_ARGS__)          \
+    ((state)->visit.filter->callback                                                               \
+         ? (state)->visit.filter->callback((state)->visit.filter->context, __VA_ARGS__)            \
          : (otherwise))
-#define WANTS(state, test, object) (!(state)->outlet.visitor->test || VISIT(state, test, object))
+#define WANTS(state, test, object) (!(state)->visit.visitor->test || VISIT(state, test, object))
 
-#define EACH_OUTLET(state, dispatch)                                                               \
-    for (struct outlet_state * (state) = (dispatch)->outlets;                                      \
-         (state) < (dispatch)->outlets + OUTLET_COUNT; (state)++)
+#define EACH_VISIT(state, dispatch)                                                                \
+    for (struct visit_state * (state) = (dispatch)->visits;                                        \
+         (state) < (dispatch)->visits + (dispatch)->visit_count; (state)++)
 
 struct dispatch *dispatch_new(struct input *input, const struct input_options *options)
 {
@@ -26,12 +71,32 @@ struct dispatch *dispatch_new(struct input *input, const struct input_options *o
         return NULL;
     dispatch->input = input;
     dispatch->options = options;
-    dispatch->outlets[0].outlet = options->outlet;
-    dispatch->outlets[1].outlet = options->tee;
-    EACH_OUTLET (state, dispatch)
-        if (!state->outlet.filter)
-            state->outlet.filter = &keep_all;
+    for (size_t i = 0; i < XVISIT_LIMIT && options->visits[i].visitor; i++) {
+        struct xvisit *visit = &dispatch->visits[dispatch->visit_count++].visit;
+        *visit = options->visits[i];
+        visit->filter = visit->filter ? visit->filter : &keep_all;
+    }
     return dispatch;
+}
+
+const struct input_options *dispatch_options(const struct dispatch *dispatch)
+{
+    return dispatch->options;
+}
+
+struct arena *dispatch_arena(struct dispatch *dispatch)
+{
+    return &dispatch->arena;
+}
+
+struct str dispatch_host(const struct dispatch *dispatch)
+{
+    return dispatch->host;
+}
+
+struct dispatch_totals dispatch_totals(const struct dispatch *dispatch)
+{
+    return dispatch->totals;
 }
 
 static void forget_capture(struct dispatch *dispatch)
@@ -47,32 +112,42 @@ void dispatch_free(struct dispatch *dispatch)
         return;
     forget_capture(dispatch);
     for (size_t slot = 0; slot < pipeline_slot_count(dispatch->options->threads); slot++) {
-        struct job *job = &dispatch->jobs[slot];
+        struct chunk_job *job = &dispatch->jobs[slot];
         buffer_free(&job->storage);
-        buffer_free(&job->kept);
-        for (size_t i = 0; i < OUTLET_COUNT; i++)
+        for (size_t i = 0; i < dispatch->visit_count; i++) {
+            buffer_free(&job->kept[i]);
             buffer_free(&job->chunks[i].output);
+        }
     }
     free(dispatch);
 }
 
-void dispatch_advance(struct dispatch *dispatch, uint64_t visited_bytes)
+void dispatch_advance(struct dispatch *dispatch, struct dispatch_totals done)
 {
-    dispatch->visited_bytes += visited_bytes;
+    dispatch->totals.capture_count += done.capture_count;
+    dispatch->totals.visited_bytes += done.visited_bytes;
     if (dispatch->options->progress)
-        dispatch->options->progress(dispatch->options->context, dispatch->visited_bytes);
+        dispatch->options->progress(dispatch->options->context, dispatch->totals.visited_bytes);
 }
 
-int dispatch_capture_begin(struct dispatch *dispatch, const struct xcapture *capture)
+int dispatch_notice(struct dispatch *dispatch, struct xnotice notice, struct str host)
 {
-    dispatch->capture = *capture;
-    dispatch->capture.host = input_name_host(dispatch->input, capture->host);
-    dispatch->capture_count++;
-    EACH_OUTLET (state, dispatch) {
-        state->capture = dispatch->capture;
-        int verdict = !state->outlet.visitor
-                          ? XVISIT_SKIP
-                          : FILTER(state, capture, 0, &state->capture, &dispatch->arena);
+    const struct input_options *options = dispatch->options;
+    notice.host = host;
+    return options->notice ? options->notice(options->context, &notice) : 0;
+}
+
+int dispatch_capture_begin(struct dispatch *dispatch, const struct input_file *file,
+                           const struct xcapture *capture)
+{
+    dispatch->file = file;
+    dispatch->host = input_name_host(
+        dispatch->input, capture->host.size ? capture->host : input_file_stem(file->path));
+    dispatch->totals.capture_count++;
+    EACH_VISIT (state, dispatch) {
+        state->capture = *capture;
+        state->capture.host = dispatch->host;
+        int verdict = FILTER(state, capture, 0, &state->capture, &dispatch->arena);
         state->in_capture = !verdict;
         if (verdict < 0 || (state->in_capture && VISIT(state, capture_begin, &state->capture)))
             return -1;
@@ -95,27 +170,30 @@ static void complete_line(struct dispatch *dispatch, struct xline *line)
         line->display_name = line->name;
     dispatch->last_line = line;
     dispatch->chunk_count = 0;
-    EACH_OUTLET (state, dispatch)
+    EACH_VISIT (state, dispatch)
         state->wants_started_line =
             state->in_plane && FILTER(state, line, true, line) && WANTS(state, wants_line, line);
 }
 
 static bool line_is_wanted(const struct dispatch *dispatch)
 {
-    return dispatch->outlets[0].wants_started_line || dispatch->outlets[1].wants_started_line;
+    for (size_t i = 0; i < dispatch->visit_count; i++)
+        if (dispatch->visits[i].wants_started_line)
+            return true;
+    return false;
 }
 
 /* A line shares its job with its first chunk, as a plane may have thousands of short ones. */
 static int start_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
-    struct job *job = &dispatch->jobs[slot];
+    struct chunk_job *job = &dispatch->jobs[slot];
     struct plane_part part;
     job->line = NULL;
     do {
         part = (struct plane_part){0};
-        int found = dispatch->feed->next(dispatch->feed_context,
-                                         line_is_wanted(dispatch) ? &job->storage : NULL, &part);
+        int found = dispatch->reader->next(dispatch->reader_context,
+                                           line_is_wanted(dispatch) ? &job->storage : NULL, &part);
         if (found <= 0)
             return found;
         if (part.line)
@@ -124,8 +202,8 @@ static int start_job(void *context, size_t slot)
 
     job->has_chunk = !part.line;
     job->events = part.events;
-    for (size_t i = 0; i < OUTLET_COUNT; i++) {
-        job->wanted[i] = dispatch->outlets[i].wants_started_line;
+    for (size_t i = 0; i < dispatch->visit_count; i++) {
+        job->wanted[i] = dispatch->visits[i].wants_started_line;
         job->chunks[i] = (struct xchunk){.plane = dispatch->plane,
                                          .line = dispatch->last_line,
                                          .index = dispatch->chunk_count,
@@ -147,17 +225,17 @@ static void filter_events(const struct xfilter *filter, struct xchunk *chunk, st
     chunk->event_count = 0;
 }
 
-static bool reads_events(const struct outlet_state *state)
+static bool reads_events(const struct visit_state *state)
 {
-    return !state->outlet.visitor->forwards || state->outlet.filter->event;
+    return !state->visit.visitor->forwards || state->visit.filter->event;
 }
 
 static int work_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
-    struct job *job = &dispatch->jobs[slot];
-    for (size_t i = 0; i < OUTLET_COUNT && job->has_chunk; i++) {
-        struct outlet_state *state = &dispatch->outlets[i];
+    struct chunk_job *job = &dispatch->jobs[slot];
+    for (size_t i = 0; i < dispatch->visit_count && job->has_chunk; i++) {
+        struct visit_state *state = &dispatch->visits[i];
         struct xchunk *chunk = &job->chunks[i];
         if (!job->wanted[i])
             continue;
@@ -166,22 +244,22 @@ static int work_job(void *context, size_t slot)
         chunk->bytes = job->events;
         if (reads_events(state))
             chunk->unread = wire_over(extent_view(chunk->bytes));
-        if (state->outlet.filter->event)
-            filter_events(state->outlet.filter, chunk, &job->kept);
+        if (state->visit.filter->event)
+            filter_events(state->visit.filter, chunk, &job->kept[i]);
         if (VISIT(state, decode, chunk))
             return -1;
     }
     return 0;
 }
 
-static int end_line(struct outlet_state *state)
+static int end_line(struct visit_state *state)
 {
     bool was_in_line = state->in_line;
     state->in_line = false;
     return was_in_line ? VISIT(state, line_end, &state->line) : 0;
 }
 
-static int commit_chunk(struct outlet_state *state, struct xchunk *chunk)
+static int commit_chunk(struct visit_state *state, struct xchunk *chunk)
 {
     if (!chunk->malformed && VISIT(state, commit, chunk))
         return -1;
@@ -196,9 +274,9 @@ static int commit_chunk(struct outlet_state *state, struct xchunk *chunk)
 static int finish_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
-    struct job *job = &dispatch->jobs[slot];
-    for (size_t i = 0; i < OUTLET_COUNT; i++) {
-        struct outlet_state *state = &dispatch->outlets[i];
+    struct chunk_job *job = &dispatch->jobs[slot];
+    for (size_t i = 0; i < dispatch->visit_count; i++) {
+        struct visit_state *state = &dispatch->visits[i];
         if (job->line && end_line(state))
             return -1;
         if (job->line && job->wanted[i]) {
@@ -210,29 +288,31 @@ static int finish_job(void *context, size_t slot)
         if (job->has_chunk && job->wanted[i] && commit_chunk(state, &job->chunks[i]))
             return -1;
     }
-    dispatch_advance(dispatch, job->events.size);
+    dispatch_advance(dispatch, (struct dispatch_totals){.visited_bytes = job->events.size});
     return 0;
 }
 
-/* Sets each outlet's in_plane, and reads as much of the plane's metadata as they need. */
+static bool is_plane_wanted(struct dispatch *dispatch, bool only_to_read_events)
+{
+    EACH_VISIT (state, dispatch)
+        if (state->in_plane && (!only_to_read_events || reads_events(state)))
+            return true;
+    return false;
+}
+
+/* Sets each visit's in_plane, and reads as much of the plane's metadata as the visitors need. */
 static int begin_plane(struct dispatch *dispatch, struct xplane *plane)
 {
-    const struct outlet_state *own = dispatch->outlets, *tee = own + 1;
-    EACH_OUTLET (state, dispatch) {
+    EACH_VISIT (state, dispatch) {
         state->wants_started_line = false;
         state->in_plane = state->in_capture && FILTER(state, plane, true, plane) &&
                           WANTS(state, wants_plane, plane);
     }
-    if ((own->in_plane || tee->in_plane) && dispatch->feed->load(dispatch->feed_context, plane))
+    if ((is_plane_wanted(dispatch, false) &&
+         dispatch->reader->load(dispatch->reader_context, plane)) ||
+        (is_plane_wanted(dispatch, true) && xplane_parse(plane)))
         return -1;
-    if (own->in_plane && reads_events(own)) {
-        const struct xvisitor *visitor = own->outlet.visitor;
-        const struct xfilter *filter = own->outlet.filter;
-        if (xplane_parse(plane, visitor->stat_types ? visitor->stat_types : filter->stat_types,
-                         visitor->event_types ? visitor->event_types : filter->event_types))
-            return -1;
-    }
-    EACH_OUTLET (state, dispatch) {
+    EACH_VISIT (state, dispatch) {
         int verdict = state->in_plane ? FILTER(state, plane_begin, 0, plane) : XVISIT_SKIP;
         verdict = verdict ? verdict : VISIT(state, plane_begin, plane);
         if (verdict < 0)
@@ -246,26 +326,26 @@ static int visit_plane(struct dispatch *dispatch, struct xplane *plane)
 {
     static const struct pipeline pipeline = {
         .start = start_job, .work = work_job, .finish = finish_job};
-    const struct outlet_state *own = dispatch->outlets, *tee = own + 1;
+
     if (begin_plane(dispatch, plane))
         return -1;
-    if (!own->in_plane && !tee->in_plane)
+    if (!is_plane_wanted(dispatch, false))
         return 0;
-    bool has_work = own->in_plane && reads_events(own);
-    if ((dispatch->feed->open && dispatch->feed->open(dispatch->feed_context)) ||
+    bool has_work = is_plane_wanted(dispatch, true);
+    if ((dispatch->reader->open && dispatch->reader->open(dispatch->reader_context)) ||
         pipeline_run(&pipeline, dispatch, has_work ? dispatch->options->threads : 1))
         return -1;
-    EACH_OUTLET (state, dispatch)
+    EACH_VISIT (state, dispatch)
         if (state->in_plane && (end_line(state) || VISIT(state, plane_end, plane)))
             return -1;
     return 0;
 }
 
-int dispatch_plane(struct dispatch *dispatch, struct str name, const struct feed *feed,
-                   void *feed_context)
+int dispatch_plane(struct dispatch *dispatch, struct str name, const struct plane_reader *reader,
+                   void *reader_context)
 {
     struct xplane plane = {
-        .capture = &dispatch->outlets[0].capture,
+        .capture = &dispatch->visits[0].capture,
         .index = dispatch->plane_count,
         .continues = dispatch->plane_count && str_equal(name, dispatch->last_plane_name),
         .name = arena_copy(&dispatch->arena, name),
@@ -275,8 +355,8 @@ int dispatch_plane(struct dispatch *dispatch, struct str name, const struct feed
     dispatch->plane_count++;
     dispatch->last_plane_name = plane.name;
     dispatch->plane = &plane;
-    dispatch->feed = feed;
-    dispatch->feed_context = feed_context;
+    dispatch->reader = reader;
+    dispatch->reader_context = reader_context;
     dispatch->last_line = NULL;
     int result = visit_plane(dispatch, &plane);
     dispatch->plane = NULL;
@@ -286,23 +366,41 @@ int dispatch_plane(struct dispatch *dispatch, struct str name, const struct feed
 
 bool dispatch_wants_modules(const struct dispatch *dispatch)
 {
-    for (size_t i = 0; i < OUTLET_COUNT; i++)
-        if (dispatch->outlets[i].in_capture && dispatch->outlets[i].outlet.visitor->module)
+    for (size_t i = 0; i < dispatch->visit_count; i++)
+        if (dispatch->visits[i].in_capture && dispatch->visits[i].visit.visitor->module)
             return true;
     return false;
 }
 
-/* Loose files may come from several hosts, so only the id and name together make a repeat. */
+/* Module files may come from several hosts, so only the id and name together make a repeat. */
 int dispatch_module(struct dispatch *dispatch, const struct xmodule *module)
 {
     const uint64_t key[] = {module->program_id, hash_bytes(module->name)};
     bool is_new;
     if (!dict_put(&dispatch->module_names, STR_OF(key), &is_new))
         return -1;
-    EACH_OUTLET (state, dispatch)
+    EACH_VISIT (state, dispatch)
         if (is_new && state->in_capture && VISIT(state, module, &state->capture, module))
             return -1;
     return 0;
+}
+
+static int read_module_file(struct dispatch *dispatch, const char *path)
+{
+    struct source source;
+    struct spool spool = {0};
+    struct extent proto;
+    struct xmodule module;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno("%s", path);
+    bool broken = source_open(&source, fd) || source_take_all(&source, &spool, 1, &proto) ||
+                  module_describe(&module, proto, path, &dispatch->arena) ||
+                  dispatch_module(dispatch, &module);
+    source_close(&source);
+    spool_close(&spool);
+    close(fd);
+    return broken ? fail_in("%s", path) : 0;
 }
 
 int dispatch_capture_end(struct dispatch *dispatch)
@@ -310,10 +408,10 @@ int dispatch_capture_end(struct dispatch *dispatch)
     ARRAY_EACH (file, &dispatch->input->modules) {
         bool belongs =
             !file->directory || !dispatch->file || file->directory == dispatch->file->directory;
-        if (belongs && dispatch_wants_modules(dispatch) && module_file_read(dispatch, file->path))
+        if (belongs && dispatch_wants_modules(dispatch) && read_module_file(dispatch, file->path))
             return -1;
     }
-    EACH_OUTLET (state, dispatch)
+    EACH_VISIT (state, dispatch)
         if (state->in_capture && VISIT(state, capture_end, &state->capture))
             return -1;
     forget_capture(dispatch);

@@ -1,86 +1,52 @@
-/* Between the readers of files and streams and the visitors: applies filters, names hosts, and
- * spreads a plane's chunks over threads. Private to this folder. */
+/* Between the readers and the visitors: applies filters, names hosts, and spreads a plane's chunks
+ * over threads. Private to this folder. */
 #pragma once
 
-#include "common/bytes/pipeline.h"
-#include "common/capture/input.h"
-
-enum { OUTLET_COUNT = 2 }; /* the program's own visitor, and --tee */
+#include "common/capture/input_list.h"
+#include "common/capture/input_options.h"
 
 /* What comes next in a plane: a line, or else a chunk of the last line. */
 struct plane_part {
     struct xline *line;
-    bool precedes_chunk; /* the line has one */
+    bool precedes_chunk; /* the line has events */
     struct extent events;
 };
 
-struct feed {
+/* How a reader supplies one plane. */
+struct plane_reader {
     int (*load)(void *context, struct xplane *plane); /* sets the plane's message */
-    int (*open)(void *context);                       /* before the first piece; may be NULL */
+    int (*open)(void *context);                       /* before the first part; may be NULL */
 
-    /* 1, 0 at the plane's end, or -1. A line must last as long as its plane; a chunk may be put
-     * in `storage`, which is NULL when nobody wants the last line's chunks. */
+    /* 1, 0 at the plane's end, or -1. A line must last as long as its plane. A chunk may be put
+     * in `storage`, which is NULL when no visitor wants the last line's chunks. */
     int (*next)(void *context, struct buffer *storage, struct plane_part *part);
 };
 
-struct outlet_state {
-    struct xoutlet outlet;
-    struct xcapture capture; /* as its filter left it */
-    bool in_capture, in_plane;
-    bool wants_started_line;
-    struct xline line; /* the one whose chunks are being committed */
-    bool in_line;
-};
-
-struct job {
-    struct xline *line; /* NULL unless one begins here */
-    struct extent events;
-    bool has_chunk, wanted[OUTLET_COUNT];
-    struct xchunk chunks[OUTLET_COUNT];
-    struct buffer storage, kept;
-};
-
-struct dispatch {
-    struct input *input;
-    const struct input_options *options;
-    const struct input_file *file;
-    struct outlet_state outlets[OUTLET_COUNT];
-
-    /* The current capture. */
-    struct xcapture capture;
-    struct arena arena;
-    struct dict module_names;
-    struct str last_plane_name;
-    size_t plane_count, capture_count;
-
-    /* The current plane. */
-    struct xplane *plane;
-    const struct feed *feed;
-    void *feed_context;
-    const struct xline *last_line;
-    size_t chunk_count;
+struct dispatch_totals {
+    size_t capture_count;
     uint64_t visited_bytes;
-    struct job jobs[]; /* for each slot */
 };
 
 struct dispatch *dispatch_new(struct input *input, const struct input_options *options);
 void dispatch_free(struct dispatch *dispatch); /* may be NULL */
 
-/* Shows progress. */
-void dispatch_advance(struct dispatch *dispatch, uint64_t visited_bytes);
+const struct input_options *dispatch_options(const struct dispatch *dispatch);
+struct arena *dispatch_arena(struct dispatch *dispatch);   /* lasts until the capture's end */
+struct str dispatch_host(const struct dispatch *dispatch); /* of the latest capture */
+struct dispatch_totals dispatch_totals(const struct dispatch *dispatch);
 
-/* Copies the capture, whose windows may be in the dispatch's arena, and makes its host unique. */
-MUST_CHECK int dispatch_capture_begin(struct dispatch *dispatch, const struct xcapture *capture);
-MUST_CHECK int dispatch_plane(struct dispatch *dispatch, struct str name, const struct feed *feed,
-                              void *feed_context);
+/* Counts work that was done, and shows progress. */
+void dispatch_advance(struct dispatch *dispatch, struct dispatch_totals done);
+
+/* Copies the capture and makes its host unique. A capture without a host is named after `file`,
+ * which may be NULL otherwise. */
+MUST_CHECK int dispatch_capture_begin(struct dispatch *dispatch, const struct input_file *file,
+                                      const struct xcapture *capture);
+MUST_CHECK int dispatch_notice(struct dispatch *dispatch, struct xnotice notice, struct str host);
+MUST_CHECK int dispatch_plane(struct dispatch *dispatch, struct str name,
+                              const struct plane_reader *reader, void *reader_context);
 bool dispatch_wants_modules(const struct dispatch *dispatch);
 MUST_CHECK int dispatch_module(struct dispatch *dispatch, const struct xmodule *module);
 
-/* Adds the loose modules that belong with the current file. */
+/* First adds the module files that belong with the capture's file. */
 MUST_CHECK int dispatch_capture_end(struct dispatch *dispatch);
-
-/* The readers. */
-MUST_CHECK int lanes_read(struct dispatch *dispatch); /* all files, side by side */
-MUST_CHECK int input_read_file(struct dispatch *dispatch, struct input_file *file);
-MUST_CHECK int xspace_read(struct dispatch *dispatch, struct extent file, bool is_one_host);
-MUST_CHECK int stream_read(struct dispatch *dispatch, struct source *source);

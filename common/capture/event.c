@@ -32,6 +32,57 @@ size_t hop_messages(struct str bytes, uint8_t tag, size_t stop)
     return bytes.size - wire_rest(wire).size;
 }
 
+/* Returns where the duration's field would be, or NULL if the offset is not in its usual place. */
+HOT const uint8_t *read_offset(const uint8_t *event, int64_t *offset_ps)
+{
+    uint64_t number;
+    if (likely(*event == TAG_METADATA_ID))
+        event = likely(!(event[1] & event[2] & 128))
+                    ? event + 2 + (event[1] >> 7)
+                    : wire_varint_padded(event + 1, &number, event);
+    if (unlikely(*event != TAG_EVENT_OFFSET_PS))
+        return NULL;
+    event = wire_varint_padded(event + 1, &number, NULL);
+    *offset_ps = (int64_t)number;
+    return event;
+}
+
+void event_order_add(struct event_order *order, const uint8_t *event)
+{
+    struct event_place place = {0};
+    uint64_t duration_ps = 0;
+    const uint8_t *rest = read_offset(event, &place.offset_ps);
+    if (rest && *rest == TAG_EVENT_DURATION_PS)
+        wire_varint_padded(rest + 1, &duration_ps, NULL);
+    place.duration_ps = (int64_t)duration_ps;
+    order->is_ordered &= rest && !(order->has_events && event_place_precedes(place, order->last));
+    order->first = order->has_events ? order->first : place;
+    order->last = place;
+    order->has_events = true;
+}
+
+size_t hop_events(struct str bytes, size_t stop, struct event_order *order)
+{
+    if (!order->is_ordered)
+        return hop_messages(bytes, TAG_LINE_EVENT, stop);
+    struct wire wire = wire_over(bytes);
+    const uint8_t *limit = wire.at + MIN(stop, bytes.size), *previous = NULL;
+    int64_t previous_ps = INT64_MAX, offset_ps = 0;
+    /* An event that starts after the one before it needs no closer look. */
+    for (const uint8_t *event; wire.at < limit && (event = hop_message(&wire, TAG_LINE_EVENT));
+         previous = event) {
+        if (unlikely(!read_offset(event, &offset_ps) || offset_ps <= previous_ps)) {
+            if (previous)
+                event_order_add(order, previous);
+            event_order_add(order, event);
+        }
+        previous_ps = offset_ps;
+    }
+    if (previous)
+        event_order_add(order, previous);
+    return bytes.size - wire_rest(wire).size;
+}
+
 void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event)
 {
     struct xchunk rest = {chunk->plane,

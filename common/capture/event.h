@@ -96,6 +96,27 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
 /* The bytes that hop_message() steps over until a message starts at `stop` or later. */
 size_t hop_messages(struct str bytes, uint8_t tag, size_t stop);
 
+struct event_place {
+    int64_t offset_ps, duration_ps;
+};
+
+/* Earlier first, and of two that start together the longer, so parents precede their children. */
+static inline bool event_place_precedes(struct event_place a, struct event_place b)
+{
+    return a.offset_ps != b.offset_ps ? a.offset_ps < b.offset_ps : a.duration_ps > b.duration_ps;
+}
+
+/* Whether a run of events is in that order. An event in an unusual form counts as disorder. */
+struct event_order {
+    bool is_ordered, has_events;
+    struct event_place first, last;
+};
+
+void event_order_add(struct event_order *order, const uint8_t *event);
+
+/* As hop_messages() for events, and adds them to `order` for as long as it `is_ordered`. */
+size_t hop_events(struct str bytes, size_t stop, struct event_order *order);
+
 /* The next message with the tag, and its metadata id. `after_id` is NULL if that was not first. */
 HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct str *message,
                       int64_t *metadata_id, const uint8_t **after_id)

@@ -16,6 +16,7 @@ struct segment {
     uint64_t from, to; /* it covers the fields that start here */
     uint64_t start, end;
     bool is_hopped;
+    struct event_order order;
     ARRAY(struct extent) chunks;
     struct buffer other_fields;
     struct file_window *window;
@@ -26,6 +27,7 @@ struct indexing {
     size_t next_line;
     uint64_t next_offset; /* within that line */
     uint64_t hopped_to;
+    struct event_place last_place; /* of the event before `hopped_to` */
     struct segment segments[PIPELINE_MAX_SLOTS];
     struct file_window windows[PIPELINE_MAX_SLOTS];
 };
@@ -49,19 +51,30 @@ static int add_events(struct segment *segment, struct extent events)
     return 0;
 }
 
-static int hop_segment(struct segment *segment, uint64_t start)
+/* For an event that is very large, or that crossed the end of the file window. */
+static int check_one_event(struct segment *segment, struct extent event)
+{
+    struct str head;
+    if (file_window_show(segment->window, event.offset, MIN(event.size, BUFFER_SLACK_BYTES), &head))
+        return -1;
+    event_order_add(&segment->order, (const uint8_t *)head.data);
+    return 0;
+}
+
+static int hop_segment(struct segment *segment, uint64_t start, bool checks_order)
 {
     struct scan scan = scan_over(segment->window, segment->line->body);
     struct scan_field field;
     struct str bytes;
     segment->chunks.count = segment->other_fields.size = 0;
+    segment->order = (struct event_order){.is_ordered = checks_order};
     for (segment->start = scan.at = start; scan.at < segment->to;) {
         if (file_window_show(scan.window, scan.at, 1, &bytes) ||
             (bytes.size < LEAD_BYTES &&
              file_window_show(scan.window, scan.at, MIN(scan.end - scan.at, CHUNK_BYTES), &bytes)))
             return -1;
-        size_t size = hop_messages(str_head(bytes, scan.end - scan.at), TAG_LINE_EVENT,
-                                   cell_end(segment, scan.at) - scan.at);
+        size_t size = hop_events(str_head(bytes, scan.end - scan.at),
+                                 cell_end(segment, scan.at) - scan.at, &segment->order);
         if (size && add_events(segment, (struct extent){NULL, scan.window->file.fd, scan.at, size}))
             return -1;
         scan.at += size;
@@ -71,6 +84,8 @@ static int hop_segment(struct segment *segment, uint64_t start)
             (field.tag == TAG_LINE_EVENT
                  ? add_events(segment, field.whole)
                  : scan_copy(scan.window, field.whole, &segment->other_fields, RECORD_LIMIT_BYTES)))
+            return -1;
+        if (field.tag == TAG_LINE_EVENT && check_one_event(segment, field.body))
             return -1;
     }
     segment->end = scan.at;
@@ -99,7 +114,8 @@ static int start_segment(void *context, size_t slot)
 /* Failures wait for finish_segment(), which knows whether the guess was right. */
 static int work_segment(void *context, size_t slot)
 {
-    struct segment *segment = &((struct indexing *)context)->segments[slot];
+    struct indexing *indexing = context;
+    struct segment *segment = &indexing->segments[slot];
     uint64_t start = segment->from;
     struct str bytes;
     segment->is_hopped = false;
@@ -114,7 +130,7 @@ static int work_segment(void *context, size_t slot)
             return 0;
         start += reach - LEAD_BYTES;
     }
-    segment->is_hopped = !hop_segment(segment, start);
+    segment->is_hopped = !hop_segment(segment, start, indexing->index->checks_order);
     return 0;
 }
 
@@ -145,11 +161,17 @@ static int finish_segment(void *context, size_t slot)
     if (segment->from == line->body.offset) {
         indexing->hopped_to = segment->from;
         line->first_chunk = indexing->index->chunks.count;
+        line->line.is_ordered = true;
     }
     if ((!segment->is_hopped || segment->start != indexing->hopped_to) &&
-        hop_segment(segment, indexing->hopped_to))
+        hop_segment(segment, indexing->hopped_to, indexing->index->checks_order))
         return -1;
     indexing->hopped_to = segment->end;
+    line->line.is_ordered &= segment->order.is_ordered &&
+                             !(line->chunk_count && segment->order.has_events &&
+                               event_place_precedes(segment->order.first, indexing->last_place));
+    if (segment->order.has_events)
+        indexing->last_place = segment->order.last;
     read_header(&line->line, buffer_view(&segment->other_fields), &indexing->index->names);
     line->chunk_count += segment->chunks.count;
     ARRAY_EACH (chunk, &segment->chunks)

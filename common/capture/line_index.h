@@ -16,6 +16,7 @@ struct line_index {
     ARRAY(struct indexed_line) lines; /* the caller adds them, with `body` */
     ARRAY(struct extent) chunks;
     struct arena names;
+    bool checks_order; /* the caller sets it; without it no line `is_ordered` */
     bool is_built;
 };
 

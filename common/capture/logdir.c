@@ -27,18 +27,6 @@ struct logdir_search {
     struct buffer text;
 };
 
-static bool has_extension(const char *path, const char *extension)
-{
-    struct str name = str_from(path);
-    name.size -= str_ends(name, ".zst") ? 4 : str_ends(name, ".gz") ? 3 : 0;
-    return str_ends(name, extension);
-}
-
-bool is_module_file_name(const char *path)
-{
-    return has_extension(path, ".hlo_proto.pb");
-}
-
 static const char *keep_text(struct logdir_search *search)
 {
     const char *text = arena_copy(&search->input->arena, buffer_view(&search->text)).data;

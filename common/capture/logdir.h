@@ -1,9 +1,7 @@
 /* Finds the latest run in a TensorBoard log directory. Private to this folder. */
 #pragma once
 
-#include "common/capture/input.h"
+#include "common/capture/input_list.h"
 
 /* Adds the run's captures and loose modules to the input, and a remark on all that it left out. */
 MUST_CHECK int logdir_add(struct input *input, const char *path);
-
-bool is_module_file_name(const char *path);

@@ -1,8 +1,5 @@
 #include "common/capture/modules.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 enum {
     TAG_HLO_PROTO_MODULE = BYTES_TAG(1),
     TAG_MODULE_NAME = BYTES_TAG(1),
@@ -146,8 +143,7 @@ int modules_split_off(struct module_list *list, struct file_window *window, stru
             (result = scan_copy(window, field.whole, &stat_names, RECORD_LIMIT_BYTES)))
             break;
     struct xplane names = {.name = STR("/host:metadata"), .message = buffer_view(&stat_names)};
-    if (!result &&
-        (xplane_parse(&names, NULL, NULL) || split_off(list, window, plane, &names, rest)))
+    if (!result && (xplane_parse(&names) || split_off(list, window, plane, &names, rest)))
         result = -1;
     xplane_free(&names);
     buffer_free(&stat_names);
@@ -177,30 +173,15 @@ static int describe(struct file_window *window, struct xmodule *module, struct a
     return read_text(window, body.body, TAG_MODULE_NAME, names, &module->name);
 }
 
-int module_read(struct dispatch *dispatch, struct extent proto, const char *path)
+int module_describe(struct xmodule *module, struct extent proto, const char *path,
+                    struct arena *names)
 {
     struct file_window window = {.file = proto};
-    struct xmodule module = {.proto = proto};
     struct str stem = str_last_part(str_from(path), "/"), ignored;
-    int result = describe(&window, &module, &dispatch->arena);
+    *module = (struct xmodule){.proto = proto};
+    int result = describe(&window, module, names);
     buffer_free(&window.bytes);
     stem.size -= str_last_part(stem, ")").size;
-    program_name_split(stem, &ignored, &module.program_id);
-    return result ? -1 : dispatch_module(dispatch, &module);
-}
-
-int module_file_read(struct dispatch *dispatch, const char *path)
-{
-    struct source source;
-    struct spool spool = {0};
-    struct extent proto;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno("%s", path);
-    bool broken = source_open(&source, fd) || source_take_all(&source, &spool, 1, &proto) ||
-                  module_read(dispatch, proto, path);
-    source_close(&source);
-    spool_close(&spool);
-    close(fd);
-    return broken ? fail_in("%s", path) : 0;
+    program_name_split(stem, &ignored, &module->program_id);
+    return result;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/bytes/scan.h"
-#include "common/capture/dispatch.h"
+#include "common/capture/plane.h"
 
 struct module_list {
     ARRAY(struct xmodule) modules;
@@ -16,7 +16,7 @@ MUST_CHECK int modules_split_off(struct module_list *list, struct file_window *w
                                  struct extent plane, struct buffer *rest);
 void module_list_free(struct module_list *list);
 
-/* Dispatches a bare HloProto. Its id is in a file name such as "jit_f(7).hlo_proto.pb", or else
- * in the module. */
-MUST_CHECK int module_read(struct dispatch *dispatch, struct extent proto, const char *path);
-MUST_CHECK int module_file_read(struct dispatch *dispatch, const char *path);
+/* Describes a bare HloProto, with the name in `names`. The id is in a file name such as
+ * "jit_f(7).hlo_proto.pb", or else in the module. */
+MUST_CHECK int module_describe(struct xmodule *module, struct extent proto, const char *path,
+                               struct arena *names);

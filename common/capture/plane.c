@@ -50,33 +50,6 @@ static int id_index_set(struct id_index *index, int64_t id, size_t position)
     return slot ? 0 : -1;
 }
 
-/* Most names are no type's, and their length and first byte tell so without hashing. */
-struct types {
-    struct dict by_name;
-    uint64_t lengths[256];
-};
-
-static int add_types(struct types *types, const struct xtype_name *table)
-{
-    types->by_name.value_bytes = sizeof table->type;
-    for (; table && table->name; table++) {
-        unsigned *type = dict_put(&types->by_name, str_from(table->name), NULL);
-        if (!type)
-            return -1;
-        *type = table->type;
-        types->lengths[(uint8_t)table->name[0]] |= 1ULL << strlen(table->name) % 64;
-    }
-    return 0;
-}
-
-static unsigned type_of(const struct types *types, struct str name)
-{
-    if (!name.size || !(types->lengths[(uint8_t)name.data[0]] >> name.size % 64 & 1))
-        return 0;
-    const unsigned *type = dict_find(&types->by_name, name);
-    return type ? *type : 0;
-}
-
 /* Both kinds of metadata have the same outline. */
 static bool parse_entry(struct str bytes, int64_t *id, struct xevent_metadata *entry)
 {
@@ -118,7 +91,7 @@ struct slice {
 
 struct parsing {
     struct xplane *plane;
-    struct types stat_types, event_types;
+
     ARRAY(struct slice) slices;
     int64_t *event_ids; /* by position */
 };
@@ -175,12 +148,12 @@ static int parse_slice(const struct parsing *parsing, struct slice slice)
         if (!parse_entry(field.bytes, &id, &entry))
             return malformed(plane);
         if (field.tag == TAG_PLANE_EVENT_METADATA) {
-            entry.type = type_of(&parsing->event_types, entry.name);
+
             parsing->event_ids[slice.event] = id;
             plane->events.items[slice.event++] = entry;
         } else {
             plane->stats.items[slice.stat++] =
-                (struct xstat_metadata){id, entry.name, type_of(&parsing->stat_types, entry.name)};
+                (struct xstat_metadata){id, entry.name, xstat_type_of(entry.name)};
         }
     }
     return 0;
@@ -212,19 +185,13 @@ static int index_ids(const struct parsing *parsing)
     return 0;
 }
 
-int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
-                 const struct xtype_name *event_types)
+int xplane_parse(struct xplane *plane)
 {
     struct parsing parsing = {.plane = plane};
-    bool broken = add_types(&parsing.stat_types, xstat_type_names) ||
-                  add_types(&parsing.stat_types, stat_types) ||
-                  add_types(&parsing.event_types, xevent_type_names) ||
-                  add_types(&parsing.event_types, event_types) || cut_slices(&parsing) ||
-                  allocate_metadata(&parsing) ||
+    bool broken = cut_slices(&parsing) || allocate_metadata(&parsing) ||
                   pipeline_cover(parsing.slices.count, 1, parse_slices, &parsing, plane->threads) ||
                   index_ids(&parsing);
-    dict_free(&parsing.stat_types.by_name);
-    dict_free(&parsing.event_types.by_name);
+
     ARRAY_FREE(&parsing.slices);
     free(parsing.event_ids);
     return broken ? -1 : 0;

@@ -21,6 +21,17 @@ struct xcapture {
     uint64_t selected_steps; /* how many steps the windows stand for, or 0 */
 };
 
+static inline bool xcapture_has_device(const struct xcapture *capture)
+{
+    return capture->has_gpu || capture->has_tpu;
+}
+
+/* Whether no earlier selection has taken any of the time away. */
+static inline bool xcapture_holds(const struct xcapture *capture, struct window time)
+{
+    return !capture->window_count || windows_hold(capture->windows, capture->window_count, time);
+}
+
 /* Keeps only the times that are in both the capture's windows and these. */
 MUST_CHECK int xcapture_narrow(struct xcapture *capture, const struct window *windows, size_t count,
                                struct arena *arena);
@@ -29,7 +40,6 @@ MUST_CHECK int xcapture_narrow(struct xcapture *capture, const struct window *wi
 struct xevent_metadata {
     struct str name, message;
     uint32_t display_name_at; /* 1 + the offset of that field in the message, or 0 */
-    unsigned type;            /* enum xevent_type, or the caller's */
 };
 
 /* The name if it has none. */
@@ -44,7 +54,7 @@ static inline struct str xevent_display_name(const struct xevent_metadata *metad
 struct xstat_metadata {
     int64_t id;
     struct str name;
-    unsigned type; /* enum xstat_type, or the caller's */
+    enum xstat_type type;
 };
 
 /* Ids are nearly always small, but may be any 64 bits. Index 0 stands for a missing id. */
@@ -56,9 +66,9 @@ struct id_index {
 
 struct xplane {
     const struct xcapture *capture;
-    size_t index;    /* in the capture */
-    bool continues;  /* it has the previous plane's name, and is a further part of that device */
-    bool is_in_file; /* until the plane's end, its chunks can be read again by their extents */
+    size_t index;   /* in the capture */
+    bool continues; /* it has the previous plane's name, and is a further part of that device */
+
     struct str name;
     enum xplane_kind kind;
     uint64_t ordinal;
@@ -72,12 +82,10 @@ struct xplane {
     ARRAY(struct xstat_metadata) stats;
     struct str own_stats; /* read with xplane_stats() */
     struct id_index event_ids, stat_ids;
-    unsigned small_stat_types[128]; /* by id */
+    uint8_t small_stat_types[128]; /* by id */
 };
 
-/* The tables add to, and override, the well-known names; either may be NULL. */
-MUST_CHECK int xplane_parse(struct xplane *plane, const struct xtype_name *stat_types,
-                            const struct xtype_name *event_types);
+MUST_CHECK int xplane_parse(struct xplane *plane);
 void xplane_free(struct xplane *plane);
 
 __attribute__((pure)) uint32_t id_index_find_large(const struct id_index *index, int64_t id);
@@ -127,6 +135,7 @@ struct xline {
     size_t index;    /* in the plane */
     size_t timeline; /* the index of the first line with its id and name */
     bool continues;  /* it has the previous line's id and name, and shares that timeline */
+    bool is_ordered; /* it has all of its thread, in the order of event_place_precedes() */
     enum xline_kind kind;
     int64_t id, display_id;        /* the display id is the id if it has none */
     struct str name, display_name; /* likewise */

@@ -1,9 +1,22 @@
 #include "common/capture/schema.h"
 
-const struct xtype_name xstat_type_names[] = {
+#include <stdlib.h>
+
+/* In bytewise order. */
+static const struct stat_name {
+    const char *name;
+    enum xstat_type type;
+} stat_names[] = {
     {"_a", XSTAT_ASYNC},
+    {"_c", XSTAT_CONSUMER},
+    {"_ct", XSTAT_CONSUMER_TYPE},
+    {"_ipl_stage_name", XSTAT_INPUT_STAGE},
+    {"_p", XSTAT_PRODUCER},
+    {"_pid", XSTAT_CONSUMER_PROCESS},
+    {"_pt", XSTAT_PRODUCER_TYPE},
     {"_r", XSTAT_ROOT},
     {"bytes_accessed", XSTAT_BYTES_ACCESSED},
+    {"core_type", XSTAT_CORE_TYPE},
     {"correlation_id", XSTAT_CORRELATION_ID},
     {"deduplicated_name", XSTAT_DEDUPLICATED_NAME},
     {"device_duration_ps", XSTAT_DEVICE_DURATION_PS},
@@ -11,10 +24,14 @@ const struct xtype_name xstat_type_names[] = {
     {"device_ordinal", XSTAT_DEVICE_ORDINAL},
     {"equation", XSTAT_EQUATION},
     {"flops", XSTAT_FLOPS},
+    {"function_step_id", XSTAT_FUNCTION_ID},
+    {"graph_type", XSTAT_GRAPH_TYPE},
     {"group_id", XSTAT_GROUP_ID},
     {"hlo_category", XSTAT_HLO_CATEGORY},
     {"hlo_module", XSTAT_HLO_MODULE},
     {"hlo_op", XSTAT_HLO_OP},
+    {"id", XSTAT_ID},
+    {"iter_num", XSTAT_ITERATION},
     {"kernel_details", XSTAT_KERNEL_DETAILS},
     {"level 0", XSTAT_TF_OP}, /* its name until TensorFlow 2.4 */
     {"memcpy_details", XSTAT_MEMCPY_DETAILS},
@@ -22,8 +39,12 @@ const struct xtype_name xstat_type_names[] = {
     {"memset_details", XSTAT_MEMSET_DETAILS},
     {"min_duration_ps", XSTAT_MIN_DURATION_PS},
     {"name", XSTAT_NAME},
+    {"process_id", XSTAT_PROCESS},
     {"profile_start_time", XSTAT_PROFILE_START_TIME},
     {"program_id", XSTAT_PROGRAM_ID},
+    {"queue_addr", XSTAT_QUEUE_ADDRESS},
+    {"queue_id", XSTAT_QUEUE},
+    {"request_id", XSTAT_REQUEST},
     {"run_id", XSTAT_RUN_ID},
     {"self_duration_ps", XSTAT_SELF_DURATION_PS},
     {"source", XSTAT_SOURCE},
@@ -31,16 +52,20 @@ const struct xtype_name xstat_type_names[] = {
     {"step_num", XSTAT_STEP_NUM},
     {"tf_op", XSTAT_TF_OP},
     {"total_profile_duration_ps", XSTAT_TOTAL_PROFILE_DURATION_PS},
-    {0},
 };
 
-const struct xtype_name xevent_type_names[] = {
-    {"ExecutorState::Process", XEVENT_IMPLICIT_ROOT},
-    {"FunctionRun", XEVENT_IMPLICIT_ROOT},
-    {"RunGraph", XEVENT_IMPLICIT_ROOT},
-    {"SessionRun", XEVENT_IMPLICIT_ROOT},
-    {0},
-};
+static int compare_stat_name(const void *name, const void *entry)
+{
+    return str_compare(*(const struct str *)name,
+                       str_from(((const struct stat_name *)entry)->name));
+}
+
+enum xstat_type xstat_type_of(struct str name)
+{
+    const struct stat_name *found =
+        bsearch(&name, stat_names, COUNT_OF(stat_names), sizeof *stat_names, compare_stat_name);
+    return found ? found->type : XSTAT_UNKNOWN;
+}
 
 enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal)
 {

@@ -1,14 +1,8 @@
-/* The names that profilers give a meaning to. They become types once per plane, so that the
- * per-event path compares small integers. */
+/* The names of stats, planes and lines that have a meaning. Stats' names become types once per
+ * plane, so that the per-event path compares small integers. */
 #pragma once
 
 #include "common/bytes/str.h"
-
-/* A table of these ends with a NULL name. Several names may share a type. */
-struct xtype_name {
-    const char *name;
-    unsigned type;
-};
 
 enum xstat_type {
     XSTAT_UNKNOWN,
@@ -41,19 +35,30 @@ enum xstat_type {
     XSTAT_STEP_NUM,
     XSTAT_TF_OP,
     XSTAT_TOTAL_PROFILE_DURATION_PS,
-    XSTAT_CUSTOM, /* a caller's own types start here */
+
+    /* These link events to each other, and to their step. */
+    XSTAT_CONSUMER,
+    XSTAT_CONSUMER_PROCESS,
+    XSTAT_CONSUMER_TYPE,
+    XSTAT_CORE_TYPE,
+    XSTAT_FUNCTION_ID,
+    XSTAT_GRAPH_TYPE,
+    XSTAT_ID,
+    XSTAT_INPUT_STAGE,
+    XSTAT_ITERATION,
+    XSTAT_PROCESS,
+    XSTAT_PRODUCER,
+    XSTAT_PRODUCER_TYPE,
+    XSTAT_QUEUE,
+    XSTAT_QUEUE_ADDRESS,
+    XSTAT_REQUEST,
+    XSTAT_TYPE_COUNT,
 };
 
-/* For sets of up to 64 types. */
+_Static_assert(XSTAT_TYPE_COUNT <= 64, "a set of types is one word");
 #define XSTAT_BIT(type) (1ULL << (type))
 
-enum xevent_type {
-    XEVENT_UNKNOWN,
-    XEVENT_IMPLICIT_ROOT, /* the runtime's own; it has the stats of a step marker, but is none */
-    XEVENT_CUSTOM,
-};
-
-extern const struct xtype_name xstat_type_names[], xevent_type_names[];
+enum xstat_type xstat_type_of(struct str name);
 
 enum xplane_kind {
     XPLANE_OTHER,
@@ -64,6 +69,11 @@ enum xplane_kind {
     XPLANE_CUSTOM_DEVICE,
     XPLANE_METADATA,
 };
+
+static inline bool xplane_kind_is_device(enum xplane_kind kind)
+{
+    return kind == XPLANE_GPU || kind == XPLANE_TPU || kind == XPLANE_SPARSE_CORE;
+}
 
 /* `ordinal` becomes the N of a device's name. */
 enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal);

@@ -1,10 +1,11 @@
 /* Reads record streams, one after another. Large bodies are handed on without being unpacked. */
 #include <inttypes.h>
 
-#include "common/capture/dispatch.h"
+#include "common/capture/readers.h"
 
 struct stream_reader {
     struct dispatch *dispatch;
+    const struct input_file *file;
     struct source *source;
     bool in_stream, in_capture;
 
@@ -106,6 +107,7 @@ static int take_line(struct stream_reader *reader, struct plane_part *part)
         .display_id = record->line->display_id,
         .display_name = str_of_bytes(record->line->display_name),
         .origin_ns = record->line->origin_ns,
+        .is_ordered = record->line->is_ordered,
     };
     reader->has_line = true;
     int found = peek_record(reader);
@@ -135,7 +137,7 @@ static int load_plane(void *context, struct xplane *plane)
 
 static int read_plane(struct stream_reader *reader)
 {
-    static const struct feed feed = {.load = load_plane, .next = next_part};
+    static const struct plane_reader plane_reader = {.load = load_plane, .next = next_part};
     struct extent body;
     struct wire_field field;
     struct str name = STR("");
@@ -149,7 +151,7 @@ static int read_plane(struct stream_reader *reader)
     if (!wire_done(&wire))
         return malformed(reader, "a plane cannot be decoded");
     reader->has_line = false;
-    if (dispatch_plane(reader->dispatch, name, &feed, reader))
+    if (dispatch_plane(reader->dispatch, name, &plane_reader, reader))
         return -1;
     for (struct plane_part skipped; (found = next_part(reader, NULL, &skipped)) > 0;)
         continue;
@@ -205,10 +207,10 @@ int capture_unpack(const XspaceTools__Capture *message, struct xcapture *capture
 static int begin_capture(struct stream_reader *reader, const XspaceTools__Capture *message)
 {
     struct xcapture capture;
-    if (end_capture(reader) || capture_unpack(message, &capture, &reader->dispatch->arena))
+    if (end_capture(reader) || capture_unpack(message, &capture, dispatch_arena(reader->dispatch)))
         return -1;
     reader->in_capture = true;
-    return dispatch_capture_begin(reader->dispatch, &capture);
+    return dispatch_capture_begin(reader->dispatch, reader->file, &capture);
 }
 
 /* A file shows that it was cut before any of its rows are written. */
@@ -239,16 +241,17 @@ static int begin_stream(struct stream_reader *reader, const XspaceTools__Header 
 
 static int read_notice(struct stream_reader *reader, const XspaceTools__Notice *message)
 {
-    const struct input_options *options = reader->dispatch->options;
-    struct xnotice notice = {reader->in_capture ? reader->dispatch->capture.host
-                                                : str_of_bytes(message->host),
-                             str_of_bytes(message->text), message->is_error, message->shown};
-    return options->notice ? options->notice(options->context, &notice) : 0;
+    struct xnotice notice = {.text = str_of_bytes(message->text),
+                             .is_error = message->is_error,
+                             .shown = message->shown};
+    return dispatch_notice(reader->dispatch, notice,
+                           reader->in_capture ? dispatch_host(reader->dispatch)
+                                              : str_of_bytes(message->host));
 }
 
 static int read_small_record(struct stream_reader *reader)
 {
-    const struct input_options *options = reader->dispatch->options;
+    const struct input_options *options = dispatch_options(reader->dispatch);
     arena_clear(&reader->scratch);
     const Record *record = take_record(reader, &reader->scratch);
     if (!record)
@@ -290,9 +293,9 @@ static int read_record(struct stream_reader *reader)
     return reader->tag == TAG_RECORD_PLANE ? read_plane(reader) : read_hlo_proto(reader);
 }
 
-int stream_read(struct dispatch *dispatch, struct source *source)
+int stream_read(struct dispatch *dispatch, const struct input_file *file, struct source *source)
 {
-    struct stream_reader reader = {.dispatch = dispatch, .source = source};
+    struct stream_reader reader = {.dispatch = dispatch, .file = file, .source = source};
     int result;
     while ((result = peek_record(&reader)) > 0 && !(result = read_record(&reader)))
         continue;

@@ -97,6 +97,7 @@ static int write_line(void *output, const struct xline *line)
     message.timestamp_ns = line->timestamp_ns;
     message.duration_ps = line->duration_ps;
     message.origin_ns = line->origin_ns;
+    message.is_ordered = line->is_ordered;
     if (line->display_id != line->id)
         message.display_id = line->display_id;
     if (!str_equal(line->display_name, line->name))

@@ -14,12 +14,11 @@
 #include "common/capture/event.h"
 
 enum { XVISIT_SKIP = 1 };
+enum { XVISIT_LIMIT = 4 }; /* visitors that can share one reading */
 
 struct xvisitor {
-    /* Further names to resolve, with types from XSTAT_CUSTOM and XEVENT_CUSTOM on. */
-    const struct xtype_name *stat_types, *event_types;
-
-    /* It only passes bytes on: metadata is not parsed, and chunks may still be in their file. */
+    /* The visitor only passes bytes on: metadata is not parsed, and chunks may still be in their
+     * file. */
     bool forwards;
 
     int (*capture_begin)(void *context, const struct xcapture *capture);
@@ -44,10 +43,17 @@ struct xvisitor {
     int (*capture_end)(void *context, const struct xcapture *capture);
 };
 
+/* The `wants_plane` of a visitor that needs no events. */
+static inline bool xvisit_no_plane(void *context, const struct xplane *plane)
+{
+    (void)context;
+    (void)plane;
+    return false;
+}
+
 /* Narrows what a visitor sees. Each test keeps when it is true or NULL. */
 struct xfilter {
     void *context;
-    const struct xtype_name *stat_types, *event_types; /* used if the visitor has none */
 
     /* Records the selection in the capture, whose memory may come from `arena`. XVISIT_SKIP
      * leaves the capture out. */
@@ -61,21 +67,21 @@ struct xfilter {
     bool (*event)(void *context, const struct xevent *event);
 };
 
-/* A visitor with its state, and what it is not to see. */
-struct xoutlet {
+/* A visitor with its state. Several visits can share one reading. */
+struct xvisit {
     const struct xvisitor *visitor;
     void *context;
     const struct xfilter *filter; /* may be NULL */
 };
 
-/* What a visitor needs to be given many small files side by side. A branch is a context for the
- * same visitor that shares nothing with others and tells the user nothing. If it fails, it is
- * pruned, and its file goes to the main context instead. */
-struct xbranching {
-    void *(*branch)(void *context);
+/* Lets a visitor read many small files side by side. A worker is a further context for the same
+ * visitor, which shares nothing and prints nothing. If a worker fails, its file goes to the main
+ * context instead. */
+struct xworkers {
+    void *(*worker_new)(void *context);
 
-    /* Moves what the branch has found in one capture, under the name that its host has got. Called
-     * in the order of the input; the branch then takes another capture. */
-    int (*merge)(void *context, void *branch, struct str host);
-    void (*prune)(void *branch);
+    /* Moves the worker's result for one capture to the main context, where the host has this name.
+     * Called in the order of the input. The worker then takes another capture. */
+    int (*merge)(void *context, void *worker, struct str host);
+    void (*worker_free)(void *worker);
 };

@@ -35,6 +35,17 @@ static inline bool window_contains(struct window outer, struct window inner)
     return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
 }
 
+/* Whether one of the windows, which are ordered and disjoint, contains the time. */
+static inline bool windows_hold(const struct window *windows, size_t count, struct window time)
+{
+    size_t low = 0, high = count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(windows[middle].start_ps <= time.start_ps ? &low : &high) = middle;
+    }
+    return count && window_contains(windows[low], time);
+}
+
 static inline struct window window_around(struct window a, struct window b)
 {
     return (struct window){MIN(a.start_ps, b.start_ps), MAX(a.end_ps, b.end_ps)};

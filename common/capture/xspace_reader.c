@@ -1,6 +1,7 @@
 /* Reads an XSpace from a seekable file: its outline first, then one plane at a time. */
 #include "common/capture/line_index.h"
 #include "common/capture/modules.h"
+#include "common/capture/readers.h"
 
 /* A timestamp this large (11 days) is a date, not a time since the capture's start. */
 #define EPOCH_THRESHOLD_NS 1000000000000000
@@ -11,6 +12,7 @@ enum { SMALL_CHUNK_BYTES = 2048 };
 struct plane_outline {
     struct extent body;
     struct str name;
+    enum xplane_kind kind;
     size_t first_of_name;
     ARRAY(struct extent) metadata; /* the runs of fields between its lines */
     struct line_index index;
@@ -18,6 +20,7 @@ struct plane_outline {
 
 struct xspace_reader {
     struct dispatch *dispatch;
+    const struct input_file *file;
     struct file_window window;
     struct extent whole;
     struct xcapture capture;
@@ -84,7 +87,8 @@ static int outline_plane(struct xspace_reader *reader, struct extent body)
                 : add_metadata(plane, field.whole))
             return -1;
     }
-    enum xplane_kind kind = xplane_kind_of(plane->name, &ordinal);
+    enum xplane_kind kind = plane->kind = xplane_kind_of(plane->name, &ordinal);
+    plane->index.checks_order = kind != XPLANE_GPU; /* kernels do not nest */
     reader->capture.has_gpu |= kind == XPLANE_GPU;
     reader->capture.has_tpu |= kind == XPLANE_TPU || kind == XPLANE_SPARSE_CORE;
     return found;
@@ -141,7 +145,7 @@ static int load_plane(void *context, struct xplane *plane)
 {
     struct xspace_reader *reader = context;
     reader->message.size = 0;
-    plane->is_in_file = true;
+
     if (plane->kind == XPLANE_METADATA) {
         if (modules_split_off(&reader->modules, &reader->window, reader->plane->body,
                               &reader->message))
@@ -186,7 +190,7 @@ static int preview_plane(struct xspace_reader *reader)
     if (!is_selection &&
         (!str_is(plane.name, "Task Environment") || reader->capture.start_epoch_ns))
         return 0;
-    bool broken = load_plane(reader, &plane) || xplane_parse(&plane, NULL, NULL) ||
+    bool broken = load_plane(reader, &plane) || xplane_parse(&plane) ||
                   (is_selection && read_selection(reader, &plane));
     if (!broken && !is_selection)
         reader->capture.start_epoch_ns = (uint64_t)xvalue_integer(
@@ -197,7 +201,8 @@ static int preview_plane(struct xspace_reader *reader)
 
 static int build_index(struct xspace_reader *reader, struct plane_outline *plane)
 {
-    return line_index_build(&plane->index, reader->window.file, reader->dispatch->options->threads);
+    return line_index_build(&plane->index, reader->window.file,
+                            dispatch_options(reader->dispatch)->threads);
 }
 
 /* Dates count from the profile's start time or the earliest line, whichever is first. */
@@ -217,11 +222,32 @@ static int find_epoch_origin(struct xspace_reader *reader)
     return 0;
 }
 
+/* A line is ordered only if no other line has more of its thread. All of a TPU's op lines count as
+ * one thread. */
+static int find_shared_threads(const struct xspace_reader *reader, struct plane_outline *plane)
+{
+    struct dict firsts = DICT(struct xline *);
+    ARRAY_EACH (indexed, &plane->index.lines) {
+        struct xline *line = &indexed->line;
+        int64_t thread = plane->kind == XPLANE_HOST ? line->id : 0;
+        line->is_ordered &= !reader->capture.in_pieces;
+        if (xline_kind_of(plane->kind, line->id, line->name) != XLINE_WORK)
+            continue;
+        struct xline **first = dict_put(&firsts, STR_OF(thread), NULL);
+        if (first && *first)
+            (*first)->is_ordered = line->is_ordered = false;
+        else if (first)
+            *first = line;
+    }
+    dict_free(&firsts);
+    return memory_check();
+}
+
 static int open_plane(void *context)
 {
     struct xspace_reader *reader = context;
     reader->next_line = reader->next_chunk = reader->chunks_end = 0;
-    if (build_index(reader, reader->plane))
+    if (build_index(reader, reader->plane) || find_shared_threads(reader, reader->plane))
         return -1;
     ARRAY_EACH (line, &reader->plane->index.lines) {
         if (line->line.timestamp_ns < EPOCH_THRESHOLD_NS)
@@ -263,7 +289,7 @@ static int dispatch_modules(struct xspace_reader *reader)
     if (!dispatch_wants_modules(reader->dispatch))
         return 0;
     ARRAY_EACH (outline, &reader->planes) {
-        struct xplane plane = {.kind = xplane_kind_of(outline->name, &(uint64_t){0})};
+        struct xplane plane = {.kind = outline->kind};
         reader->plane = outline;
         if (plane.kind == XPLANE_METADATA && !were_loaded && load_plane(reader, &plane))
             return -1;
@@ -276,9 +302,10 @@ static int dispatch_modules(struct xspace_reader *reader)
 
 static int read_space(struct xspace_reader *reader)
 {
-    static const struct feed feed = {load_plane, open_plane, next_part};
+    static const struct plane_reader plane_reader = {
+        .load = load_plane, .open = open_plane, .next = next_part};
     struct dispatch *dispatch = reader->dispatch;
-    const struct input_options *options = dispatch->options;
+
     if (outline_space(reader) || gather_planes(reader))
         return -1;
     ARRAY_EACH (plane, &reader->planes) {
@@ -286,28 +313,26 @@ static int read_space(struct xspace_reader *reader)
         if (preview_plane(reader))
             return -1;
     }
-    if (!reader->capture.host.size)
-        reader->capture.host = input_file_stem(dispatch->file->path);
-    if (dispatch_capture_begin(dispatch, &reader->capture))
+    if (dispatch_capture_begin(dispatch, reader->file, &reader->capture))
         return -1;
-    ARRAY_EACH (notice, &reader->notices) {
-        notice->host = dispatch->capture.host;
-        if (options->notice && options->notice(options->context, notice))
+    ARRAY_EACH (notice, &reader->notices)
+        if (dispatch_notice(dispatch, *notice, dispatch_host(dispatch)))
             return -1;
-    }
     ARRAY_EACH (plane, &reader->planes) {
         reader->plane = plane;
         if (!str_is(plane->name, SELECTION_PLANE) &&
-            dispatch_plane(dispatch, plane->name, &feed, reader))
+            dispatch_plane(dispatch, plane->name, &plane_reader, reader))
             return -1;
     }
     buffer_free(&reader->message);
     return dispatch_modules(reader) ? -1 : dispatch_capture_end(dispatch);
 }
 
-static int read_capture(struct dispatch *dispatch, struct extent file, struct extent part)
+static int read_capture(struct dispatch *dispatch, const struct input_file *file,
+                        struct extent bytes, struct extent part)
 {
-    struct xspace_reader reader = {.dispatch = dispatch, .window.file = file, .whole = part};
+    struct xspace_reader reader = {
+        .dispatch = dispatch, .file = file, .window.file = bytes, .whole = part};
     int result = read_space(&reader);
     ARRAY_EACH (plane, &reader.planes) {
         ARRAY_FREE(&plane->metadata);
@@ -352,17 +377,19 @@ static int find_joints(struct file_window *window, offset_list *joints)
     return result ? -1 : ARRAY_ADD(joints, scan.end);
 }
 
-int xspace_read(struct dispatch *dispatch, struct extent file, bool is_one_host)
+int xspace_read(struct dispatch *dispatch, const struct input_file *file, struct extent bytes,
+                bool is_one_host)
 {
-    struct file_window window = {.file = file};
+    struct file_window window = {.file = bytes};
     offset_list ends = {0};
     int result =
-        is_one_host ? ARRAY_ADD(&ends, file.offset + file.size) : find_joints(&window, &ends);
+        is_one_host ? ARRAY_ADD(&ends, bytes.offset + bytes.size) : find_joints(&window, &ends);
     buffer_free(&window.bytes);
     for (size_t i = 0; i < ends.count && !result; i++) {
-        uint64_t start = i ? ends.items[i - 1] : file.offset;
-        result = read_capture(dispatch, file,
-                              (struct extent){NULL, file.fd, start, ends.items[i] - start});
+        uint64_t start = i ? ends.items[i - 1] : bytes.offset;
+        result = read_capture(
+            dispatch, file, bytes,
+            (struct extent){.fd = bytes.fd, .offset = start, .size = ends.items[i] - start});
     }
     ARRAY_FREE(&ends);
     return result;

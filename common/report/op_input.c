@@ -1,3 +1,4 @@
+#include "common/model/ops/op_merge.h"
 #include "common/report/op_rows.h"
 
 enum {
@@ -41,7 +42,7 @@ static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
     {.name = "highest_peak_bytes_per_s", COLUMN_REAL},
 };
 
-/* xkernels cannot use xopprof's state, which has copies among its kernels. */
+/* A tree's state has copies among its kernels, so kernel rows cannot be made from it. */
 static const struct table kernel_totals_table = {"kernel_totals", NULL, totals_columns,
                                                  TOTALS_COLUMN_COUNT, true};
 static const struct table tree_totals_table = {"tree_totals", NULL, totals_columns,
@@ -54,27 +55,33 @@ struct saved_capture {
     size_t copies;
 };
 
-static bool is_for_tree(const struct op_input *input)
-{
-    return input->options.wants_idle;
-}
+struct op_reader {
+    struct op_input *input;
+    struct op_profile state; /* of the current stream, until its totals come */
+
+    /* Of saved kernel rows. */
+    struct dict captures, repeats, programs;
+    struct buffer key;
+    int128 saved_ps, uncounted_ps;
+    bool has_uncounted_rows;
+};
 
 /* Rows that were cut down to a few columns are told apart by all that they have left. */
-static int count_repeat(struct op_input *input, const struct op *op, const struct cell *cells,
+static int count_repeat(struct op_reader *reader, const struct op *op, const struct cell *cells,
                         column_set present)
 {
     column_set identity = op_field_columns(OP_IDENTITY);
     struct saved_capture saved = {cells[KERNEL_CAPTURE].integer,
                                   cell_to_integer(&cells[KERNEL_RUNS], UNKNOWN), 0};
     struct saved_capture *capture =
-        dict_put(&input->captures, (struct str){(const char *)&saved, 2 * sizeof(int128)}, NULL);
+        dict_put(&reader->captures, (struct str){(const char *)&saved, 2 * sizeof(int128)}, NULL);
     const int128 measures[] = {op->self_ps, op->count, op->min_ps, op->max_ps};
-    input->key.size = 0;
-    buffer_add(&input->key, STR_OF(op->fields));
+    reader->key.size = 0;
+    buffer_add(&reader->key, STR_OF(op->fields));
     if ((present & identity) != identity)
-        buffer_add(&input->key, STR_OF(measures));
-    const uint64_t key[] = {(uintptr_t)capture, hash_bytes(buffer_view(&input->key))};
-    size_t *repeats = dict_put(&input->repeats, STR_OF(key), NULL);
+        buffer_add(&reader->key, STR_OF(measures));
+    const uint64_t key[] = {(uintptr_t)capture, hash_bytes(buffer_view(&reader->key))};
+    size_t *repeats = dict_put(&reader->repeats, STR_OF(key), NULL);
     if (!capture || !repeats)
         return -1;
     saved.copies = MAX(capture->copies, *repeats + 1);
@@ -83,9 +90,10 @@ static int count_repeat(struct op_input *input, const struct op *op, const struc
     return 0;
 }
 
-static int take_saved_row(struct op_input *input, struct op *op, const struct cell *cells,
+static int take_saved_row(struct op_reader *reader, struct op *op, const struct cell *cells,
                           column_set present)
 {
+    struct op_input *input = reader->input;
     struct op_table *table = &input->profile.ops;
     if (!(present & op_field_columns(OP_BIT(OP_FIELD_COUNT) - 1)))
         return fail("the rows have no column that names them, such as name or op_name");
@@ -96,119 +104,124 @@ static int take_saved_row(struct op_input *input, struct op *op, const struct ce
                                         ? PLACE_COPIES
                                     : op_launch(op) ? PLACE_DEVICE
                                                     : 0;
-    int128 *program_ps = dict_put(&input->programs, text_of(op->fields[OP_PROGRAM]), NULL);
+    int128 *program_ps = dict_put(&reader->programs, text_of(op->fields[OP_PROGRAM]), NULL);
     if (!program_ps || add_all(program_ps, op->self_ps))
         return -1;
     if (input->keeps_groups && !(present & COLUMN_BIT(KERNEL_GRID)))
         table->key |= OP_BIT(OP_HOST) | OP_BIT(OP_DEVICE) | OP_BIT(OP_SOURCE);
     if (op->costs)
         op->costs->memory_bytes = op->costs->bytes;
-    if (add_all(&input->saved_ps, op->self_ps) ||
-        (cells[KERNEL_CAPTURE].kind ? count_repeat(input, op, cells, present)
-                                    : add_all(&input->uncounted_ps, op->self_ps)))
+    if (add_all(&reader->saved_ps, op->self_ps) ||
+        (cells[KERNEL_CAPTURE].kind ? count_repeat(reader, op, cells, present)
+                                    : add_all(&reader->uncounted_ps, op->self_ps)))
         return -1;
-    input->has_uncounted_rows |= !cells[KERNEL_CAPTURE].kind;
+    reader->has_uncounted_rows |= !cells[KERNEL_CAPTURE].kind;
     return op_table_merge(table, op);
 }
 
-static double peak_in(const struct cell *cell)
+static struct peaks peaks_in(const struct cell *flops, const struct cell *bytes)
 {
-    return cell->kind ? cell->real : 0;
+    return (struct peaks){.flops_per_s = flops->kind ? flops->real : 0,
+                          .bytes_per_s = bytes->kind ? bytes->real : 0};
 }
 
-static int take_totals(struct op_input *input, const struct table *table, const struct cell *cells)
+static int take_totals(struct op_reader *reader, const struct table *table,
+                       const struct cell *cells)
 {
     for (size_t i = 0; i < TOTALS_COLUMN_COUNT; i++)
         if (cells[i].kind == CELL_INTEGER &&
             (cells[i].integer < 0 || cells[i].integer >= SUM_LIMIT))
             return fail("column %s is out of range", totals_columns[i].name);
-    struct op_totals totals = {
-        cell_to_integer(&cells[TOTALS_CAPTURE], 0),
-        cell_to_integer(&cells[TOTALS_RUNS], UNKNOWN),
-        cell_to_integer(&cells[TOTALS_STEPS], UNKNOWN),
-        cell_to_integer(&cells[TOTALS_PROGRAM_RUNS], UNKNOWN),
-        cell_to_integer(&cells[TOTALS_ELAPSED], UNKNOWN),
-        cell_to_integer(&cells[TOTALS_IDLE], UNKNOWN),
-        {peak_in(&cells[TOTALS_LOWEST_FLOPS]), peak_in(&cells[TOTALS_LOWEST_BYTES])},
-        {peak_in(&cells[TOTALS_HIGHEST_FLOPS]), peak_in(&cells[TOTALS_HIGHEST_BYTES])},
-        (table == &kernel_totals_table && cell_to_integer(&cells[TOTALS_PLACES], 0)) ||
+    reader->state.totals = (struct op_totals){
+        .capture_ps = cell_to_integer(&cells[TOTALS_CAPTURE], 0),
+        .runs = cell_to_integer(&cells[TOTALS_RUNS], UNKNOWN),
+        .steps = cell_to_integer(&cells[TOTALS_STEPS], UNKNOWN),
+        .program_runs = cell_to_integer(&cells[TOTALS_PROGRAM_RUNS], UNKNOWN),
+        .elapsed_ps = cell_to_integer(&cells[TOTALS_ELAPSED], UNKNOWN),
+        .idle_ps = cell_to_integer(&cells[TOTALS_IDLE], UNKNOWN),
+        .lowest_peaks = peaks_in(&cells[TOTALS_LOWEST_FLOPS], &cells[TOTALS_LOWEST_BYTES]),
+        .highest_peaks = peaks_in(&cells[TOTALS_HIGHEST_FLOPS], &cells[TOTALS_HIGHEST_BYTES]),
+        .is_from_rows =
+            (table == &kernel_totals_table && cell_to_integer(&cells[TOTALS_PLACES], 0)) ||
             cell_to_integer(&cells[TOTALS_FROM_ROWS], 0),
-        (enum hardware)MIN(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
-        (unsigned)cell_to_integer(&cells[TOTALS_PLACES], 0),
-        cell_to_integer(&cells[TOTALS_FILTERED], 0) != 0,
-        cell_to_integer(&cells[TOTALS_CAPTURES], 0),
-        cell_to_integer(&cells[TOTALS_DEVICES], 0),
-        (uint64_t)cell_to_integer(&cells[TOTALS_MAIN_PROGRAM], 0),
+        .hardware = (enum hardware)MIN(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
+        .places = (unsigned)cell_to_integer(&cells[TOTALS_PLACES], 0),
+        .is_filtered = cell_to_integer(&cells[TOTALS_FILTERED], 0) != 0,
+        .captures = cell_to_integer(&cells[TOTALS_CAPTURES], 0),
+        .devices = cell_to_integer(&cells[TOTALS_DEVICES], 0),
+        .main_program = (uint64_t)cell_to_integer(&cells[TOTALS_MAIN_PROGRAM], 0),
     };
-    return op_totals_add(&input->profile.totals, &totals);
+    return op_profile_merge(&reader->input->profile, &reader->state, STR(""));
 }
 
-static int take_fused_part(struct op_input *input, const struct op *op,
+static int take_fused_part(struct op_profile *state, const struct op *op,
                            const struct op_costs *costs)
 {
     const interned *fields = op->fields;
-    struct fusion *fusion =
-        fusion_put(&input->profile.fusions, fields[OP_PROGRAM], fields[OP_HLO_OP]);
+    struct fusion *fusion = fusion_put(&state->fusions, fields[OP_PROGRAM], fields[OP_HLO_OP]);
     struct fused_part part = {fields[OP_NAME],   fields[OP_CATEGORY], fields[OP_OP_NAME],
                               fields[OP_SOURCE], op->count,           costs->flops,
                               costs->bytes};
-    return fusion ? fusion_add_part(fusion, &input->profile.names, &part) : -1;
+    return fusion ? fusion_add_part(fusion, &state->names, &part) : -1;
 }
 
 static int take_row(void *context, const struct table *table, const struct cell *cells,
                     column_set present)
 {
-    struct op_input *input = context;
+    struct op_reader *reader = context;
+    struct op_input *input = reader->input;
     struct histogram histogram = {0};
     struct op_costs costs;
     struct op op;
     if (input->other_rows.row && table == input->other_rows.tables[0])
         return input->other_rows.row(input->other_rows.context, table, cells, present);
     if (table->columns == totals_columns)
-        return take_totals(input, table, cells);
+        return take_totals(reader, table, cells);
     if (!(present & COLUMN_BIT(KERNEL_SELF)))
         return fail("the rows lack column self_ns, which is needed");
-    if (op_from_cells(&input->profile.names, cells, &op, &costs))
+    if (op_from_cells(table->is_state ? &reader->state.names : &input->profile.names, cells, &op,
+                      &costs))
         return -1;
     if (table == &kernel_table)
-        return take_saved_row(input, &op, cells, present);
+        return take_saved_row(reader, &op, cells, present);
     if (table == &fused_state_table)
-        return take_fused_part(input, &op, &costs);
+        return take_fused_part(&reader->state, &op, &costs);
 
     input->has_whole_rows = true;
     op.histogram = input->options.wants_percentiles ? &histogram : NULL;
     bool broken =
         (op.histogram && histogram_parse(&histogram, cell_to_text(&cells[STATE_HISTOGRAM]))) ||
-        op_table_merge(&input->profile.ops, &op);
+        op_table_merge(&reader->state.ops, &op);
     ARRAY_FREE(&histogram.buckets);
     return broken ? -1 : 0;
 }
 
 /* Until here capture_ps holds only the time that the rows leave out. */
-static int settle_totals(struct op_input *input)
+static int settle_totals(struct op_reader *reader)
 {
+    struct op_input *input = reader->input;
     struct op_totals *totals = &input->profile.totals;
-    struct op_totals saved = {input->uncounted_ps,
-                              input->has_uncounted_rows ? UNKNOWN : 0,
+    struct op_totals saved = {reader->uncounted_ps,
+                              reader->has_uncounted_rows ? UNKNOWN : 0,
                               UNKNOWN,
                               UNKNOWN,
                               UNKNOWN,
                               UNKNOWN,
                               .is_from_rows = true};
-    DICT_EACH (struct saved_capture, capture, &input->captures)
+    DICT_EACH (struct saved_capture, capture, &reader->captures)
         for (size_t i = 0; i < capture->copies; i++)
             if (add_all(&saved.capture_ps, capture->capture_ps) ||
                 add_all(&saved.runs, capture->runs))
                 return -1;
     int128 most_ps = 0;
-    DICT_EACH (int128, time_ps, &input->programs)
+    DICT_EACH (int128, time_ps, &reader->programs)
         if (dict_key(time_ps)->size && *time_ps > most_ps) {
             most_ps = *time_ps;
             saved.main_program = program_identity(*dict_key(time_ps));
         }
-    if (saved.capture_ps < input->saved_ps)
+    if (saved.capture_ps < reader->saved_ps)
         saved.runs = UNKNOWN; /* more tables were joined than their rows tell */
-    saved.capture_ps = MAX(saved.capture_ps - input->saved_ps, 0);
+    saved.capture_ps = MAX(saved.capture_ps - reader->saved_ps, 0);
     if (input->saved_columns && op_totals_add(totals, &saved))
         return -1;
     input->left_out_ps = totals->capture_ps;
@@ -233,8 +246,9 @@ static void remark(void *cli, const char *text)
     cli_remark(cli, "%s", text);
 }
 
-int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
+static int read_ops(struct op_reader *reader, struct cli *cli, bool is_baseline)
 {
+    struct op_input *input = reader->input;
     static const struct table *const kernel_tables[] = {&kernel_table, &kernel_state_table,
                                                         &kernel_totals_table, NULL};
     const struct table *const tree_tables[] = {&kernel_table,
@@ -246,21 +260,21 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
                                                input->other_rows.row ? input->other_rows.tables[0]
                                                                      : NULL,
                                                NULL};
-    struct row_reader rows = {is_for_tree(input) ? tree_tables : kernel_tables, true, input,
-                              take_row};
-    struct reading reading = {.outlet = {&collector_visitor, &input->collector, NULL},
-                              .rows = &rows,
-                              .branching = &collector_branching};
+    struct row_reader rows = {input->is_tree ? tree_tables : kernel_tables, true, reader, take_row};
     input->options.threads = cli->threads;
     input->options.remark = remark;
     input->options.context = cli;
-    input->captures = DICT(struct saved_capture);
-    input->repeats = DICT(size_t);
-    input->programs = DICT(int128);
-    collector_init(&input->collector, &input->profile, &input->options);
-    if ((is_baseline ? cli_read_baseline : cli_read)(cli, &reading))
+    struct collector *collector = collector_new(&input->profile, &input->options);
+    struct reading reading = {.visits = {{.visitor = &collector_visitor, .context = collector}},
+                              .rows = &rows,
+                              .workers = &collector_workers};
+    bool broken = !collector || (is_baseline ? cli_read_baseline : cli_read)(cli, &reading);
+    collector_free(collector);
+    if (broken)
         return -1;
-    collector_free(&input->collector);
+    if (reader->state.ops.values.count)
+        return fail(
+            "the record stream is damaged (rows come without their totals); write it again");
 
     static const unsigned wanted_places[] = {
         [OPS_DEVICE] = PLACE_DEVICE, [OPS_HOST] = PLACE_HOST, [OPS_COPIES] = PLACE_COPIES};
@@ -268,8 +282,24 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
     if (wanted && input->profile.totals.places & ~wanted)
         return fail_usage(
             "the saved rows were written with another --on, which only a capture can change");
-    input->has_whole_rows |= input->collector.saw_capture;
-    return settle_totals(input);
+    input->has_whole_rows |= input->profile.has_capture;
+    return settle_totals(reader);
+}
+
+int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
+{
+    struct op_reader reader = {.input = input,
+                               .state = op_part_new(),
+                               .captures = DICT(struct saved_capture),
+                               .repeats = DICT(size_t),
+                               .programs = DICT(int128)};
+    int result = read_ops(&reader, cli, is_baseline);
+    op_profile_free(&reader.state);
+    dict_free(&reader.captures);
+    dict_free(&reader.repeats);
+    dict_free(&reader.programs);
+    buffer_free(&reader.key);
+    return result;
 }
 
 struct compared_side op_input_side(const struct op_input *input, int128 total_ps)
@@ -357,7 +387,7 @@ int op_input_write_state(struct op_input *input, struct cli *cli)
     struct op_profile *profile = &input->profile;
     struct report ops = {.row_count = profile->ops.values.count, &profile->ops, fill_state};
     struct report totals = {.row_count = 1, input, fill_totals};
-    bool is_tree = is_for_tree(input);
+    bool is_tree = input->is_tree;
     if (!cli_keeps_state(cli))
         return 0;
     if (report_write_state(cli, is_tree ? &tree_state_table : &kernel_state_table, &ops) ||
@@ -368,10 +398,5 @@ int op_input_write_state(struct op_input *input, struct cli *cli)
 
 void op_input_free(struct op_input *input)
 {
-    collector_free(&input->collector);
     op_profile_free(&input->profile);
-    dict_free(&input->captures);
-    dict_free(&input->repeats);
-    dict_free(&input->programs);
-    buffer_free(&input->key);
 }

@@ -1,5 +1,5 @@
-/* Op rows as columns: what xkernels writes, and how xkernels and xopprof read captures, kernel rows
- * and each other's exact state into one profile. */
+/* Op rows as columns: how they are written, and how captures, kernel rows and saved state
+ * are read into one profile. */
 #pragma once
 
 #include "common/model/ops/collector.h"
@@ -63,24 +63,18 @@ void op_fill(const struct op *op, const struct op_totals *totals, struct cell *c
 /* The value of --on. */
 MUST_CHECK int op_choice_parse(const char *text, enum op_choice *choice);
 
-/* Reads one side of a report. Set what comes before `collector`; op_input_free() releases the rest.
- */
+/* Reads one side of a report. Zero it and set the first group of members. */
 struct op_input {
     struct op_profile profile; /* with its table set */
     struct collector_options options;
     bool keeps_groups;            /* rows that --by has grouped keep their own key columns */
-    struct row_reader other_rows; /* for xopprof: one more table that the input may have */
+    bool is_tree;                 /* it reads and writes a tree's state, which has copies too */
+    struct row_reader other_rows; /* optional: one more table that the input may have */
 
-    struct collector collector;
+    /* Set by op_input_read(). */
     column_set saved_columns; /* of any saved kernel row */
     bool has_whole_rows;      /* from captures or from state */
     int128 left_out_ps;       /* what the totals cover but no row does */
-
-    /* private */
-    struct dict captures, repeats, programs;
-    struct buffer key;
-    int128 saved_ps, uncounted_ps;
-    bool has_uncounted_rows;
 };
 
 MUST_CHECK int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline);

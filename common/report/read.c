@@ -55,7 +55,8 @@ static int take_notice(void *context, const struct xnotice *notice)
     bool is_new;
     if (!dict_put(&cli->shown_notices, STR_OF(key), &is_new))
         return -1;
-    if (intake->reading->notice && intake->reading->notice(intake->reading->outlet.context, notice))
+    if (intake->reading->notice &&
+        intake->reading->notice(intake->reading->visits->context, notice))
         return -1;
     if (is_new && !notice->shown && !intake->reading->hides_notices)
         cli_remark(cli, "%.*s: profiler %s: %.*s", STR_ARG(notice->host),
@@ -235,10 +236,7 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
                           !(cli->out.is_pipe && cli->format == FORMAT_PB) &&
                           (cli->out.outlasts_reader || !(cli->out.is_terminal || cli->out.is_pipe));
     struct input_options options = {
-        .outlet = reading->outlet,
-        .tee = {intake.tee ? &stream_writer : NULL, &(struct stream_output){.sink = intake.tee},
-                NULL},
-        .branching = reading->branching,
+        .workers = reading->workers,
         .threads = cli->threads,
         .will_read_again = reading->will_read_again,
         .context = &intake,
@@ -247,6 +245,12 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .text = take_text,
         .progress = shows_progress ? show_progress : NULL,
     };
+    struct stream_output tee_output = {.sink = intake.tee};
+    size_t count = 0;
+    for (; count < COUNT_OF(reading->visits) && reading->visits[count].visitor; count++)
+        options.visits[count] = reading->visits[count];
+    if (intake.tee)
+        options.visits[count] = (struct xvisit){.visitor = &stream_writer, .context = &tee_output};
     if (!reading->is_again)
         cli_remark_on_input(cli, input);
     int result = input_read(input, &options);

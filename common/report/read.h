@@ -18,14 +18,14 @@ struct row_reader {
 };
 
 struct reading {
-    struct xoutlet outlet;
-    const struct row_reader *rows;      /* NULL refuses saved rows */
-    bool forwards_rows;                 /* instead, rows in records go on to the report's stream */
-    bool will_read_again;               /* keeps what a pipe gives, for a second cli_read() */
-    bool is_again;                      /* this is that second reading */
-    const struct xbranching *branching; /* may be NULL; not with `notice` */
+    struct xvisit visits[XVISIT_LIMIT - 1]; /* up to the first without a visitor; --tee adds one */
+    const struct row_reader *rows;          /* NULL refuses saved rows */
+    bool forwards_rows;             /* instead, rows in records go on to the report's stream */
+    bool will_read_again;           /* keeps what a pipe gives, for a second cli_read() */
+    bool is_again;                  /* this is that second reading */
+    const struct xworkers *workers; /* may be NULL; not with `notice` */
 
-    /* Optional, with the outlet's context. A capture's notices follow its capture_begin. */
+    /* Optional, with the first visit's context. A capture's notices follow its capture_begin. */
     int (*notice)(void *context, const struct xnotice *notice);
     bool hides_notices; /* the report shows them itself */
 };

@@ -6,8 +6,6 @@
 #include "common/capture/input.h"
 #include "tests/unit/random_capture.h"
 
-enum { STAT_MINE = XSTAT_CUSTOM, EVENT_MINE = XEVENT_CUSTOM };
-
 static void say(struct buffer *out, struct str text, uint64_t number)
 {
     wire_put_bytes(out, TAG_NAME, text);
@@ -45,7 +43,7 @@ static void expect_stats(struct buffer *out, const XspaceTools__XPlane *plane,
         const XspaceTools__XStat *stat = stats[i];
         const XspaceTools__XStatMetadata *metadata = expected_stat(plane, stat->metadata_id);
         enum xvalue_kind kind = kinds[stat->value_case];
-        say(out, str_of_bytes(metadata->name), str_is(str_of_bytes(metadata->name), "mine"));
+        say(out, str_of_bytes(metadata->name), str_is(str_of_bytes(metadata->name), "flops"));
         say(out, STR(""), kind);
         if (stat->value_case == XSPACE_TOOLS__XSTAT__VALUE_REF_VALUE)
             say(out, str_of_bytes(expected_stat(plane, (int64_t)stat->ref_value)->name), 0);
@@ -70,7 +68,7 @@ static void expect_line(struct buffer *out, const XspaceTools__XPlane *plane,
         say(out, str_of_bytes(metadata->display_name.len ? metadata->display_name : metadata->name),
             (uint64_t)event->duration_ps);
         say(out, str_of_bytes(metadata->metadata), is_total ? (uint64_t)event->num_occurrences : 1);
-        say(out, STR(""), str_is(str_of_bytes(metadata->name), "mine"));
+
         for (size_t j = 0; j < metadata->n_child_id; j++)
             say(out, str_of_bytes(expected_event(plane, metadata->child_id[j])->name), 0);
         expect_stats(out, plane, event->stats, event->n_stats);
@@ -102,7 +100,7 @@ static void see_stats(struct buffer *out, struct xstats stats)
 {
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         struct xvalue value = xstat_value(&stats, &stat);
-        say(out, stat.metadata->name, stat.type == STAT_MINE);
+        say(out, stat.metadata->name, stat.type == XSTAT_FLOPS);
         say(out, STR(""), value.kind);
         say(out, value.text, value.bits);
     }
@@ -132,7 +130,7 @@ static int see_events(void *context, struct xchunk *chunk)
         say(out, event.metadata->name, (uint64_t)xevent_start_ps(&event));
         say(out, xevent_display_name(event.metadata), (uint64_t)event.duration_ps);
         say(out, xevent_metadata_payload(event.metadata), (uint64_t)event.occurrences);
-        say(out, STR(""), event.metadata->type == EVENT_MINE);
+
         for (const struct xevent_metadata *child; (child = xchildren_next(plane, &children));)
             say(out, child->name, 0);
         see_stats(out, xevent_stats(&event));
@@ -157,11 +155,7 @@ static int see_line_end(void *out, const struct xline *line)
 static void assert_visit(const struct spool *file, unsigned threads, struct str wanted,
                          struct spool *stream)
 {
-    static const struct xtype_name stat_types[] = {{"mine", STAT_MINE}, {0}},
-                                   event_types[] = {{"mine", EVENT_MINE}, {0}};
-    static const struct xvisitor visitor = {stat_types,
-                                            event_types,
-                                            .plane_begin = see_plane,
+    static const struct xvisitor visitor = {.plane_begin = see_plane,
                                             .line_begin = see_line,
                                             .decode = see_events,
                                             .commit = keep_events,
@@ -173,9 +167,10 @@ static void assert_visit(const struct spool *file, unsigned threads, struct str 
     assert_false(spool_write(stream, STR("")));
     snprintf(path, sizeof path, "/dev/fd/%d", file->fd);
     snprintf(stream_path, sizeof stream_path, "/dev/fd/%d", stream->fd);
-    struct input_options options = {.outlet = {&visitor, &seen, NULL},
-                                    {&stream_writer, &(struct stream_output){.sink = &sink}, NULL},
-                                    .threads = threads};
+    struct input_options options = {
+        .visits = {{.visitor = &visitor, .context = &seen},
+                   {.visitor = &stream_writer, .context = &(struct stream_output){.sink = &sink}}},
+        .threads = threads};
     if (sink_open(&sink, stream_path) || stream_write_header(&sink) || input_add(&input, path) ||
         input_read(&input, &options) || stream_write_end(&sink) || sink_commit(&sink))
         assert_string_equal(failure()->message, "");

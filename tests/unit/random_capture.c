@@ -27,7 +27,7 @@ static void maybe_text(struct generator *g, field_list *fields, uint32_t tag)
         return;
     struct buffer *field = new_field(fields);
     size_t start = wire_begin_message(field, tag);
-    buffer_text(field, kind < 50 ? "mine" : "");
+    buffer_text(field, kind < 50 ? "flops" : "");
     for (uint64_t size = kind < 50 ? 0
                                    : random_below(&g->seed, kind < 190   ? 12
                                                             : kind < 199 ? 300

@@ -3,7 +3,7 @@
 void calls_label_nodes(struct trace *trace)
 {
     for (size_t i = 0; i < trace->calls.count; i++)
-        graph_spread(&trace->graph, trace->calls.items[i].node, (uint32_t)i + 1);
+        graph_spread(&trace->graph, trace->calls.items[i].event.node, (uint32_t)i + 1);
 }
 
 /* On a CPU, a run that had to wait for its arguments is started by the run that made them, so its
@@ -26,7 +26,7 @@ struct queues {
         uint32_t linked; /* the latest call that leads to it: each device has its own queue */
         uint32_t own;
         const struct run_fragment *first;
-    } * runs; /* by identity */
+    } * runs; /* by the node of the run */
 };
 
 typedef ARRAY(uint32_t) call_list;
@@ -35,30 +35,6 @@ typedef ARRAY(uint32_t) call_list;
 struct function {
     const call_list *first_list;
 };
-
-/* A program's name has underscores for all but letters and digits, so only those count. */
-static struct str plain_name(struct str name, struct buffer *text)
-{
-    text->size = 0;
-    for (size_t i = 0; i < name.size; i++)
-        if (is_letter(name.data[i]) || is_digit(name.data[i]))
-            buffer_char(text, name.data[i]);
-    return buffer_view(text);
-}
-
-/* "PjitFunction(<lambda>)" and "PjitFunction(jit(<lambda>))" give "lambda". */
-static struct str function_of_call(const struct root *call, struct buffer *text)
-{
-    return plain_name(str_last_part(text_of(call->name), "("), text);
-}
-
-/* So does "jit__lambda(7)". */
-static struct str function_of_program(const struct traced_program *program, struct buffer *text)
-{
-    struct str name;
-    program_name_split(text_of(program->name), &name, &(uint64_t){0});
-    return plain_name(str_after(name, str_starts(name, "jit_") ? strlen("jit_") : 0), text);
-}
 
 static struct str list_key(uintptr_t key[2], const struct function *function, uint32_t thread)
 {
@@ -86,14 +62,15 @@ static int line_up_calls(struct queues *queues)
     struct buffer text = {0};
     DICT_EACH (const struct traced_program, program, &trace->programs)
         queues->programs[program->index].function =
-            dict_put(&queues->functions, function_of_program(program, &text), NULL);
+            dict_put(&queues->functions, function_of_program(text_of(program->name), &text), NULL);
     int result = memory_check();
     for (uint32_t call = 1; call <= trace->calls.count && !result; call++) {
-        const struct root *root = &trace->calls.items[call - 1];
+        const struct marker *event = &trace->calls.items[call - 1].event;
         /* One that another leads to, such as that for each device, is only a part of that. */
-        if (graph_label(&trace->graph, root->node) != call)
+        if (graph_label(&trace->graph, event->node) != call)
             continue;
-        struct function *named = dict_find(&queues->functions, function_of_call(root, &text));
+        struct function *named =
+            dict_find(&queues->functions, function_of_call(text_of(event->name), &text));
         result = list_call(queues, named ? named : unnamed, call);
     }
     for (size_t i = 0; i < trace->programs.values.count && !result; i++)
@@ -124,7 +101,7 @@ static uint32_t first_unused(struct queued_call *calls, const call_list *list, u
 
 static bool can_have_started(const struct trace *trace, uint32_t call, const struct queued_run *run)
 {
-    return call && trace->calls.items[call - 1].time.start_ps <= run->first->time.start_ps;
+    return call && trace->calls.items[call - 1].event.time.start_ps <= run->first->time.start_ps;
 }
 
 /* A thread mostly waits for its own results, so the linked call's thread is preferred. */
@@ -165,22 +142,21 @@ static void place_runs(struct queues *queues, const struct run_fragment **order,
     const struct trace *trace = queues->trace;
     for (size_t i = 0; i < count; i++) {
         uint32_t call = calls[order[i] - trace->fragments.items];
-        struct queued_run *run = &queues->runs[order[i]->identity];
+        struct queued_run *run = &queues->runs[order[i]->run];
         run->first = run->first ? run->first : order[i];
-        if (!can_have_started(trace, call, run) ||
-            trace->calls.items[call - 1].role != ROLE_DISPATCH)
+        if (!can_have_started(trace, call, run) || !trace->calls.items[call - 1].is_dispatch)
             continue;
         run->linked = MAX(run->linked, call);
         queues->calls[call].state = LINKED;
     }
     for (size_t i = 0; i < count; i++) {
-        struct queued_run *run = &queues->runs[order[i]->identity];
+        struct queued_run *run = &queues->runs[order[i]->run];
         if (run->first == order[i] && run->linked)
             run->own = take_call(queues, run);
     }
     for (size_t i = count; i--;)
-        if (queues->runs[order[i]->identity].first == order[i])
-            count_back(queues, &queues->runs[order[i]->identity]);
+        if (queues->runs[order[i]->run].first == order[i])
+            count_back(queues, &queues->runs[order[i]->run]);
 }
 
 static int compare_fragments(const void *first, const void *second)
@@ -209,7 +185,7 @@ static size_t follow_queues(const struct trace *trace, const struct run_fragment
         place_runs(&queues, on_cpu, count, calls);
         for (size_t i = 0; i < count; i++) {
             uint32_t *call = &calls[on_cpu[i] - trace->fragments.items];
-            uint32_t own = queues.runs[on_cpu[i]->identity].own;
+            uint32_t own = queues.runs[on_cpu[i]->run].own;
             moved_count += own && own != *call;
             *call = own ? own : *call;
         }
@@ -233,7 +209,7 @@ uint32_t *calls_of_fragments(struct trace *trace, size_t *queued_count)
     calls_label_nodes(trace);
     ARRAY_EACH (fragment, &trace->fragments) {
         calls[fragment - trace->fragments.items] = graph_label(&trace->graph, fragment->node);
-        if (!fragment->device && fragment->tells_run && ARRAY_ADD(&on_cpu, fragment))
+        if (!fragment->device && fragment->run && ARRAY_ADD(&on_cpu, fragment))
             break;
     }
     *queued_count = on_cpu.count ? follow_queues(trace, on_cpu.items, on_cpu.count, calls) : 0;

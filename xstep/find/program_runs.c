@@ -20,7 +20,7 @@ struct run_search {
 
 /* `run` is 1 + an index, or 0 to start a new one. */
 static void join_run(struct run_search *search, struct member *member, uint32_t *run,
-                     const struct root *call)
+                     const struct call *call)
 {
     const struct run_fragment *fragment = member->fragment;
     struct program_run started = {fragment->time, fragment->device, .call = call,
@@ -51,7 +51,7 @@ static int compare_members(const void *first, const void *second)
 static int64_t find_opening_op(struct member **ops, size_t count)
 {
     struct tally {
-        uint32_t identity;
+        uint32_t op_hash;
         size_t count, pauses;
         int128 pause_ps;
     };
@@ -63,10 +63,10 @@ static int64_t find_opening_op(struct member **ops, size_t count)
         const struct run_fragment *fragment = ops[i]->fragment;
         if (ops[i]->run)
             continue;
-        struct tally *tally = dict_put(&tallies, STR_OF(fragment->identity), NULL);
+        struct tally *tally = dict_put(&tallies, STR_OF(fragment->op_hash), NULL);
         if (!tally)
             break;
-        tally->identity = fragment->identity;
+        tally->op_hash = fragment->op_hash;
         tally->count++;
         tally->pauses += i > 0;
         tally->pause_ps += i ? fragment->time.start_ps - ops[i - 1]->fragment->time.end_ps : 0;
@@ -80,14 +80,14 @@ static int64_t find_opening_op(struct member **ops, size_t count)
             (!best || (is_cut && tally->pause_ps * (int128)best->pauses >
                                      best->pause_ps * (int128)tally->pauses)))
             best = tally;
-    int64_t identity = best && fewest > 1 ? (int64_t)best->identity : -1;
+    int64_t op_hash = best && fewest > 1 ? (int64_t)best->op_hash : -1;
     dict_free(&tallies);
-    return identity;
+    return op_hash;
 }
 
 /* What a whole run on one device looks like. */
 struct pattern {
-    int64_t opening; /* the identity of its first op, or -1 */
+    int64_t opening; /* the op_hash of its first op, or -1 */
     size_t openings; /* how often that op is in it */
     size_t op_count; /* 0 if no run is known */
 };
@@ -101,7 +101,7 @@ static struct pattern find_pattern(struct program_run *runs, struct member **ops
         if (ops[i]->run)
             runs[ops[i]->run - 1].op_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (ops[i]->run && !ops[i]->fragment->tells_run &&
+        if (ops[i]->run && !ops[i]->fragment->run &&
             ++runs[ops[i]->run - 1].op_count > pattern.op_count) {
             pattern.op_count++;
             fullest = ops[i]->run;
@@ -112,9 +112,9 @@ static struct pattern find_pattern(struct program_run *runs, struct member **ops
     size_t first = 0;
     while (first + 1 < count && ops[first]->run != fullest)
         first++;
-    pattern.opening = ops[first]->fragment->identity;
+    pattern.opening = ops[first]->fragment->op_hash;
     for (size_t i = first + 1; i < count; i++)
-        pattern.openings += ops[i]->run == fullest && ops[i]->fragment->identity == pattern.opening;
+        pattern.openings += ops[i]->run == fullest && ops[i]->fragment->op_hash == pattern.opening;
     return pattern;
 }
 
@@ -125,7 +125,7 @@ static size_t openings_missed(struct pattern pattern, struct member **ops, size_
     size_t seen = 0;
     for (size_t i = 0; i < count; i++) {
         first_known = first_known ? first_known : ops[i]->run;
-        seen += ops[i]->run == first_known && ops[i]->fragment->identity == pattern.opening;
+        seen += ops[i]->run == first_known && ops[i]->fragment->op_hash == pattern.opening;
     }
     return (pattern.openings - seen % pattern.openings) % pattern.openings;
 }
@@ -145,7 +145,7 @@ static void place_on_device(struct run_search *search, struct member **ops, size
     uint32_t run = 0;
 
     for (size_t i = 0; i < count; i++) {
-        bool is_opening = ops[i]->fragment->identity == pattern.opening;
+        bool is_opening = ops[i]->fragment->op_hash == pattern.opening;
         bool starts_run = is_opening && openings % pattern.openings == 0;
         uint32_t known = ops[i]->run;
         if (known || starts_run) {
@@ -186,8 +186,8 @@ static bool has_stray_links(const struct run_search *search, const struct member
     for (size_t i = 1; i < count; i++) {
         const struct run_fragment *a = members[i - 1].fragment, *b = members[i].fragment;
         if (members[i].call && members[i].call == members[i - 1].call && a->device == b->device &&
-            a->tells_run && b->tells_run && a->identity != b->identity &&
-            search->trace->calls.items[members[i].call - 1].role == ROLE_DISPATCH)
+            a->run && b->run && a->run != b->run &&
+            search->trace->calls.items[members[i].call - 1].is_dispatch)
             return true;
     }
     return false;
@@ -203,11 +203,11 @@ static void label_runs(const struct run_search *search, const struct member *mem
         graph_claim(&trace->graph, members[i].fragment->node, runs[members[i].run - 1].label);
     for (size_t i = 0; i < count; i++)
         if (members[i].call)
-            graph_claim(&trace->graph, trace->calls.items[members[i].call - 1].node,
+            graph_claim(&trace->graph, trace->calls.items[members[i].call - 1].event.node,
                         runs[members[i].run - 1].label);
     for (size_t i = 0; i < trace->fragments.count; i++)
         if (search->calls[i] &&
-            !graph_label(&trace->graph, trace->calls.items[search->calls[i] - 1].node))
+            !graph_label(&trace->graph, trace->calls.items[search->calls[i] - 1].event.node))
             graph_claim(&trace->graph, trace->fragments.items[i].node, (uint32_t)NO_STEP);
     graph_spread_claims(&trace->graph);
     ARRAY_EACH (node, &trace->graph.nodes)
@@ -217,7 +217,7 @@ static void label_runs(const struct run_search *search, const struct member *mem
 static int try_program(struct steps *steps, struct run_search *search, struct member *members,
                        size_t count, bool uses_calls)
 {
-    const struct root *calls = search->trace->calls.items;
+    const struct call *calls = search->trace->calls.items;
     if (uses_calls && has_stray_links(search, members, count))
         return 0;
     bool has_loose_ops = false;
@@ -226,8 +226,8 @@ static int try_program(struct steps *steps, struct run_search *search, struct me
         member->run = 0;
         if (uses_calls && member->call)
             join_run(search, member, &search->runs_by_call[member->call], &calls[member->call - 1]);
-        else if (member->fragment->tells_run)
-            join_run(search, member, &search->runs_by_node[member->fragment->identity], NULL);
+        else if (member->fragment->run)
+            join_run(search, member, &search->runs_by_node[member->fragment->run], NULL);
         else
             has_loose_ops = true;
     }
@@ -235,7 +235,7 @@ static int try_program(struct steps *steps, struct run_search *search, struct me
         return -1;
     for (struct member *member = members; member < members + count; member++) {
         search->runs_by_call[member->call] = 0;
-        search->runs_by_node[member->fragment->tells_run ? member->fragment->identity : 0] = 0;
+        search->runs_by_node[member->fragment->run] = 0;
     }
     if (runs_line_up(steps, &search->runs))
         return -1;

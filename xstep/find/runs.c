@@ -59,11 +59,11 @@ int runs_line_up(struct steps *steps, run_list *runs)
             end++;
         join_leaders(leaders, leader_count, order + first, end - first);
         for (struct program_run **run = order + first; run < order + end; run++) {
-            const struct root *call = (*run)->call;
+            const struct call *call = (*run)->call;
             if ((*run)->label)
                 continue;
             (*run)->label =
-                steps_add(steps, (*run)->name, call && call->role == ROLE_FUNCTION ? call : NULL);
+                steps_add(steps, (*run)->name, call && !call->is_dispatch ? &call->event : NULL);
             leaders[leader_count++] = *run;
         }
         if (old_count && leader_count > old_count)
@@ -108,7 +108,7 @@ static int spread_from_frames(struct trace *trace)
             graph_spread(&trace->graph, module->node, module->label);
     }
     for (size_t i = 0; i < trace->calls.count; i++)
-        graph_spread(&trace->graph, trace->calls.items[i].node, labels[i + 1]);
+        graph_spread(&trace->graph, trace->calls.items[i].event.node, labels[i + 1]);
     free(labels);
     return 0;
 }

@@ -8,7 +8,7 @@ struct program_run {
     struct window time;
     uint32_t device_index; /* its lowest device */
     uint32_t label;
-    const struct root *call; /* may be NULL */
+    const struct call *call; /* may be NULL */
     interned name;
     size_t op_count; /* on the device whose loose ops are being placed */
 };

@@ -1,11 +1,14 @@
 #include "xstep/find/steps.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "xstep/find/calls.h"
 
 const char *const found_by_names[FOUND_BY_COUNT] = {"group_id", "marker",   "steps_line",
                                                     "program",  "function", "loop"};
 
-uint32_t steps_add(struct steps *steps, interned name, const struct root *marker)
+uint32_t steps_add(struct steps *steps, interned name, const struct marker *marker)
 {
     struct step step = {.name = name, .marker = marker};
     return ARRAY_ADD(&steps->all, step) ? 0 : (uint32_t)steps->all.count;
@@ -13,10 +16,9 @@ uint32_t steps_add(struct steps *steps, interned name, const struct root *marker
 
 static interned numbered(struct trace *trace, const char *prefix, uint64_t number)
 {
-    trace->text.size = 0;
-    buffer_text(&trace->text, prefix);
-    buffer_integer(&trace->text, number);
-    return intern(&trace->names, buffer_view(&trace->text));
+    char text[64];
+    snprintf(text, sizeof text, "%s%" PRIu64, prefix, number);
+    return intern(&trace->names, str_from(text));
 }
 
 static int compare_ids(const void *first, const void *second)
@@ -28,16 +30,17 @@ static int compare_ids(const void *first, const void *second)
  */
 static void take_group_markers(struct steps *steps, const struct trace *trace, bool are_named)
 {
-    ARRAY_EACH (root, &trace->markers) {
-        uint32_t label = graph_label(&trace->graph, root->node);
+    ARRAY_EACH (marker, &trace->markers) {
+        uint32_t label = graph_label(&trace->graph, marker->node);
         struct step *step = label ? &steps->all.items[label - 1] : NULL;
-        if (!step || root->role != ROLE_GROUP_MARKER || root->value != are_named ||
+        if (!step || !marker->is_of_group || marker->is_on_device ||
+            marker->has_step_name != are_named ||
             (step->marker &&
              (step->is_announced != are_named ||
-              window_length_ps(root->time) <= window_length_ps(step->marker->time))))
+              window_length_ps(marker->time) <= window_length_ps(step->marker->time))))
             continue;
-        step->marker = root;
-        step->name = root->name;
+        step->marker = marker;
+        step->name = marker->name;
         step->is_announced = are_named;
     }
 }
@@ -52,21 +55,21 @@ static int steps_from_groups(struct steps *steps, struct trace *trace)
         return memory_check();
     take_group_markers(steps, trace, true);
     take_group_markers(steps, trace, false);
-    ARRAY_EACH (root, &trace->markers) {
-        if (root->role != ROLE_DEVICE_MARKER)
+    ARRAY_EACH (marker, &trace->markers) {
+        if (!marker->is_on_device)
             continue;
-        struct step *step = &steps->all.items[graph_label(&trace->graph, root->node) - 1];
-        step->name = step->marker ? step->name : root->name;
+        struct step *step = &steps->all.items[graph_label(&trace->graph, marker->node) - 1];
+        step->name = step->marker ? step->name : marker->name;
         step->is_announced = true;
     }
     return 0;
 }
 
-static int compare_roots(const void *first, const void *second)
+static int compare_markers(const void *first, const void *second)
 {
-    const struct root *a = first, *b = second;
-    if (a->role == ROLE_MARKER && b->role == ROLE_MARKER && a->value != b->value)
-        return COMPARE(b->value, a->value);
+    const struct marker *a = first, *b = second;
+    if (a->level != b->level)
+        return COMPARE(b->level, a->level);
     if (a->time.start_ps != b->time.start_ps)
         return COMPARE(a->time.start_ps, b->time.start_ps);
     return a->time.end_ps != b->time.end_ps ? COMPARE(b->time.end_ps, a->time.end_ps)
@@ -79,7 +82,7 @@ static void follow_calls(const struct steps *steps, struct trace *trace, uint32_
     struct link_graph *graph = &trace->graph;
     uint32_t *labels = calls;
     for (size_t i = 0; i < trace->fragments.count; i++)
-        labels[i] = graph_label(graph, calls[i] ? trace->calls.items[calls[i] - 1].node
+        labels[i] = graph_label(graph, calls[i] ? trace->calls.items[calls[i] - 1].event.node
                                                 : trace->fragments.items[i].node);
     graph_clear_labels(graph);
     for (size_t i = 0; i < trace->fragments.count; i++)
@@ -92,17 +95,17 @@ static void follow_calls(const struct steps *steps, struct trace *trace, uint32_
 static int steps_from_markers(struct steps *steps, struct trace *trace)
 {
     size_t count = 0, queued_count = 0;
-    ARRAY_EACH (root, &trace->markers)
-        if (root->role == ROLE_MARKER)
-            trace->markers.items[count++] = *root;
+    ARRAY_EACH (marker, &trace->markers)
+        if (!marker->is_of_group)
+            trace->markers.items[count++] = *marker;
     trace->markers.count = count;
-    ARRAY_SORT(&trace->markers, compare_roots);
+    ARRAY_SORT(&trace->markers, compare_markers);
     bool has_thunks = count && trace->fragments.count && !trace->fragments.items->device;
     uint32_t *calls = has_thunks ? calls_of_fragments(trace, &queued_count) : NULL;
-    ARRAY_EACH (root, &trace->markers)
-        if (!graph_label(&trace->graph, root->node) &&
-            (root->value || !trace->markers.items[0].value))
-            graph_spread(&trace->graph, root->node, steps_add(steps, root->name, root));
+    ARRAY_EACH (marker, &trace->markers)
+        if (!graph_label(&trace->graph, marker->node) &&
+            (marker->level || !trace->markers.items[0].level))
+            graph_spread(&trace->graph, marker->node, steps_add(steps, marker->name, marker));
     if (calls && queued_count)
         follow_calls(steps, trace, calls);
     free(calls);
@@ -168,9 +171,9 @@ static int steps_from_any_loops(struct steps *steps, struct trace *trace)
     return steps_from_loops(steps, trace, false);
 }
 
-static bool is_function(const struct trace *trace, const struct root *call)
+static bool is_function(const struct trace *trace, const struct call *call)
 {
-    return call->role == ROLE_FUNCTION && !is_of_dataset(trace, call->value);
+    return !call->is_dispatch && !is_of_dataset(trace, call->id);
 }
 
 static int steps_from_function(struct steps *steps, struct trace *trace)
@@ -184,18 +187,22 @@ static int steps_from_function(struct steps *steps, struct trace *trace)
     const struct total *dominant = NULL;
     ARRAY_EACH (call, &trace->calls) {
         struct total *total =
-            is_function(trace, call) ? dict_put(&totals, STR_OF(call->name), NULL) : NULL;
+            is_function(trace, call) ? dict_put(&totals, STR_OF(call->event.name), NULL) : NULL;
         if (total)
-            *total = (struct total){call->name, total->time_ps + window_length_ps(call->time),
+            *total = (struct total){call->event.name,
+                                    total->time_ps + window_length_ps(call->event.time),
                                     total->calls + 1};
     }
     DICT_EACH (const struct total, total, &totals)
         if (total->calls >= least_runs(trace) && (!dominant || total->time_ps > dominant->time_ps))
             dominant = total;
     ARRAY_EACH (call, &trace->calls)
-        if (dominant && call->name == dominant->name && is_function(trace, call) &&
-            !graph_label(&trace->graph, call->node))
-            graph_spread(&trace->graph, call->node, steps_add(steps, call->name, call));
+        if (dominant && call->event.name == dominant->name && is_function(trace, call) &&
+            !graph_label(&trace->graph, call->event.node))
+            graph_spread(&trace->graph, call->event.node,
+                         steps_add(steps,
+                                   intern(&trace->names, call_name(text_of(call->event.name))),
+                                   &call->event));
     dict_free(&totals);
     return 0;
 }
@@ -274,7 +281,7 @@ static int compare_starts(const void *first, const void *second)
 /* Keeps the steps that count. Each remembers its label in `work`. */
 static void drop_steps(struct steps *steps, const struct trace *trace, bool keeps_host_steps)
 {
-    bool has_device = trace->capture->has_gpu || trace->capture->has_tpu;
+    bool has_device = xcapture_has_device(trace->capture);
     bool any_announced = false, any_work = false;
     size_t kept = 0, dropped = 0;
     ARRAY_EACH (step, &steps->all) {
@@ -343,11 +350,11 @@ int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps)
         {FOUND_BY_PROGRAM, steps_from_program},        {FOUND_BY_FUNCTION, steps_from_function},
         {FOUND_BY_LOOP, steps_from_any_loops},
     };
-    ARRAY_SORT(&trace->calls, compare_roots);
+    ARRAY_SORT(&trace->calls, compare_markers);
     for (size_t i = 0; i < COUNT_OF(ways) && !steps->all.count; i++) {
         steps->found_by = ways[i].found_by;
-        trace->is_spoiled = steps->found_by == FOUND_BY_PROGRAM && trace->lacks_fragments;
-        if (trace->is_spoiled)
+        steps->needs_fragments = steps->found_by == FOUND_BY_PROGRAM && trace->lacks_fragments;
+        if (steps->needs_fragments)
             return 0;
         if (steps->found_by == FOUND_BY_STEPS_LINE) /* only the ways from here on look them up */
             ARRAY_SORT(&trace->dataset_calls, compare_ids);

@@ -17,8 +17,8 @@ enum found_by {
 extern const char *const found_by_names[FOUND_BY_COUNT];
 
 struct step {
-    struct window time;        /* what its parts add up to */
-    const struct root *marker; /* may be NULL */
+    struct window time;          /* what its parts add up to */
+    const struct marker *marker; /* may be NULL */
     struct link_node work;
     interned name;
     bool is_announced; /* some marker, of the host or a device, names it */
@@ -31,14 +31,14 @@ struct steps {
     ARRAY(struct step) all;
     enum found_by found_by;
 
-    size_t dropped; /* marked steps that had no work, or none on a device */
+    size_t dropped;       /* marked steps that had no work, or none on a device */
+    bool needs_fragments; /* no steps were found, and the trace `lacks_fragments` */
 };
 
-/* May find instead that the trace is spoiled. */
 MUST_CHECK int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps);
 
 /* Adds a step, and returns its label, or 0 if memory ran out. */
-uint32_t steps_add(struct steps *steps, interned name, const struct root *marker);
+uint32_t steps_add(struct steps *steps, interned name, const struct marker *marker);
 
 /* Each adds the steps that it finds, if any, and labels the nodes that they reach. */
 MUST_CHECK int steps_from_steps_lines(struct steps *steps, struct trace *trace);

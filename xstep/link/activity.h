@@ -1,7 +1,7 @@
-/* What an event is busy with, and which part of a step that counts for. */
+/* Which part of a step an event counts for, and which event wins where several overlap. */
 #pragma once
 
-#include "common/capture/event.h"
+#include "common/model/event/event_class.h"
 
 enum part {
     PART_DEVICE_COMPUTE,
@@ -42,12 +42,35 @@ enum activity {
 extern const char *const part_names[PART_COUNT];
 extern const uint8_t part_of[ACTIVITY_COUNT];
 
-enum activity activity_on_host(struct str name, bool has_device);
+/* Where an event ran. */
+enum place { ON_LONE_HOST, ON_HOST_OF_DEVICE, ON_GPU, ON_TPU };
 
-/* `copy_details` is memcpy_details, or empty. */
-enum activity activity_on_gpu(struct str name, struct str copy_details);
-
-enum activity activity_on_tpu(struct str name, struct str category);
-
-/* Whether an HLO instruction's name or category is that of a collective. */
-bool is_hlo_collective(struct str name);
+HOT enum activity activity_of(struct event_class class, enum place place)
+{
+    static const uint8_t of_copy[] = {
+        [COPY_HOST_TO_DEVICE] = ACTIVITY_TO_DEVICE,    [COPY_DEVICE_TO_HOST] = ACTIVITY_TO_HOST,
+        [COPY_DEVICE_TO_DEVICE] = ACTIVITY_ON_DEVICE,  [COPY_HOST_TO_HOST] = ACTIVITY_HOST,
+        [COPY_UNKNOWN_DIRECTION] = ACTIVITY_ON_DEVICE, [COPY_MEMSET] = ACTIVITY_ON_DEVICE,
+    };
+    /* The second is for a host without a device. */
+    static const uint8_t of_kind[EVENT_KIND_COUNT][2] = {
+        [EVENT_ANNOTATION] = {ACTIVITY_HOST, ACTIVITY_HOST},
+        [EVENT_PYTHON_FRAME] = {ACTIVITY_HOST, ACTIVITY_HOST},
+        [EVENT_FRAMEWORK_OP] = {ACTIVITY_HOST, ACTIVITY_CPU_OP},
+        [EVENT_EXECUTOR] = {ACTIVITY_LAUNCH, ACTIVITY_CPU_OP},
+        [EVENT_THUNK] = {ACTIVITY_HOST, ACTIVITY_HOST},
+        [EVENT_DISPATCH] = {ACTIVITY_DISPATCH, ACTIVITY_DISPATCH},
+        [EVENT_LAUNCH] = {ACTIVITY_LAUNCH, ACTIVITY_HOST},
+        [EVENT_COMPILATION] = {ACTIVITY_COMPILE, ACTIVITY_COMPILE},
+        [EVENT_INPUT] = {ACTIVITY_INPUT_WAIT, ACTIVITY_INPUT_WAIT},
+        [EVENT_KERNEL] = {ACTIVITY_COMPUTE},
+        [EVENT_COLLECTIVE] = {ACTIVITY_COLLECTIVE},
+        [EVENT_CONTROL_FLOW] = {ACTIVITY_CONTROL},
+        [EVENT_INFEED] = {ACTIVITY_INFEED},
+        [EVENT_OUTFEED] = {ACTIVITY_OUTFEED},
+    };
+    if (place == ON_TPU && class.kind == EVENT_COLLECTIVE)
+        return ACTIVITY_TPU_COLLECTIVE;
+    return class.kind == EVENT_COPY ? of_copy[class.copy]
+                                    : of_kind[class.kind][place == ON_LONE_HOST];
+}

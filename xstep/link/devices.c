@@ -1,45 +1,63 @@
 #include "xstep/link/devices.h"
 
-static node_id kernel_node(struct trace *trace, const struct link_sample *sample)
+static node_id kernel_node(struct device_linker *linker, const struct linked_event *event)
 {
-    if (sample->group != NO_ID)
-        return trace_group_node(trace, sample->group);
-    if (!sample->has_correlation)
-        return sample->role ? graph_add(&trace->graph, 0, 0) : 0;
-    return launches_kernel_node(&trace->launches, &trace->graph, sample->correlation_id,
-                                trace->expects_marked_steps);
+    struct link_graph *graph = &linker->trace->graph;
+    if (event->group)
+        return event->group;
+    if (event->sample->correlation_id == NO_ID)
+        return event->program ? graph_add(graph, 0, 0) : 0;
+    return launches_kernel_node(linker->launches, graph, event->sample->correlation_id,
+                                linker->expects_markers);
 }
 
-static int add_gpu_event(struct trace *trace, const struct arrival *arrival)
+static int add_kernel_fragment(struct device_linker *linker, const struct linked_event *event,
+                               node_id node)
 {
-    const struct link_sample *sample = arrival->sample;
-    node_id node = kernel_node(trace, sample);
+    struct trace *trace = linker->trace;
+    const struct link_sample *sample = event->sample;
+    trace->lacks_fragments |= linker->expects_markers;
+    if (linker->expects_markers)
+        return 0;
+    return trace_add_fragment(
+        trace, event->program,
+        (struct run_fragment){.time = sample->time,
+                              .node = node,
+                              .run =
+                                  sample->run ? graph_consume(&trace->graph, sample->run, NULL) : 0,
+                              .op_hash = sample->op_hash,
+                              .device = linker->number});
+}
+
+static int add_gpu_event(struct device_linker *linker, const struct linked_event *event)
+{
+    struct trace *trace = linker->trace;
+    const struct link_sample *sample = event->sample;
+    node_id node = kernel_node(linker, event);
     if (node)
         node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_DEVICE, 1);
-    trace->lacks_fragments |= sample->role && trace->expects_marked_steps;
-    if (sample->role && !trace->expects_marked_steps && !trace_add_fragment(trace, arrival, node))
+    if (event->program && add_kernel_fragment(linker, event, node))
         return -1;
-    if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, node);
+    if (trace->options.keeps_owners)
+        trace_add_owner(trace, event->number, node);
     return sample->time.start_ps < sample->time.end_ps
-               ? trace_add_span(trace, sample->time, arrival->origin, sample->activity, node)
+               ? trace_add_span(trace, sample->time, event->origin, sample->activity, node)
                : 0;
 }
 
-/* On a GPU this line only restates the groups of the kernels, but it may be all that names them. */
-static int add_gpu_step(struct trace *trace, const struct link_sample *sample, struct xchunk *chunk)
+/* A GPU's Steps line only restates the groups of the kernels, but it may be all that names them. */
+static int add_gpu_step(struct trace *trace, const struct linked_event *event)
 {
-    if (sample->group == NO_ID)
-        return 0;
-    return ARRAY_ADD(&trace->markers,
-                     (struct root){.time = sample->time,
-                                   .name = trace_compose_title(trace, sample, chunk),
-                                   .node = trace_group_node(trace, sample->group),
-                                   .role = ROLE_DEVICE_MARKER});
+    struct marker marker = {.time = event->sample->time,
+                            .name = event->title,
+                            .node = event->group,
+                            .is_of_group = true,
+                            .is_on_device = true};
+    return event->group ? ARRAY_ADD(&trace->markers, marker) : 0;
 }
 
-/* A TPU's clock drifts from the host's, by seconds at worst. Its ops must stay within their steps,
- * so they start by its clock only if those do. Their length is always its own. */
+/* A TPU's clock drifts from the host's, by seconds at worst. Ops must stay within their frames,
+ * so an op starts by the TPU's clock only if the frames do. Its length is always by that clock. */
 static struct window tpu_time(const struct traced_device *device, const struct link_sample *sample)
 {
     if (!sample->has_device_time)
@@ -50,60 +68,57 @@ static struct window tpu_time(const struct traced_device *device, const struct l
 }
 
 static int add_tpu_op(struct trace *trace, struct traced_device *device,
-                      const struct arrival *arrival)
+                      const struct linked_event *event)
 {
-    const struct link_sample *sample = arrival->sample;
+    const struct link_sample *sample = event->sample;
     struct window time = tpu_time(device, sample);
     if (sample->role &&
         ARRAY_ADD(&device->async_ops,
-                  (struct async_op){time, arrival->origin, sample->role == ROLE_ASYNC_DONE}))
+                  (struct async_op){time, event->origin, sample->role == ROLE_ASYNC_DONE}))
         return -1;
     return time.start_ps < time.end_ps
-               ? trace_add_span(trace, time, arrival->origin, sample->activity, 0)
+               ? trace_add_span(trace, time, event->origin, sample->activity, 0)
                : 0;
 }
 
-static int add_frame(struct trace *trace, struct traced_device *device,
-                     const struct arrival *arrival, struct xchunk *chunk)
+static int add_frame(struct device_linker *linker, bool is_module, const struct linked_event *event)
 {
-    struct link_sample sample = *arrival->sample;
-    bool is_module = chunk->line->kind == XLINE_MODULES;
+    struct trace *trace = linker->trace;
+    struct traced_device *device = &trace->devices.items[linker->number];
+    const struct link_sample *sample = event->sample;
     if (!device->has_ops)
-        device->uses_own_clock |= sample.has_device_time;
-    node_id source = sample.consumes ? graph_consume(&trace->graph, sample.consumes, NULL) : 0;
+        device->uses_own_clock |= sample->has_device_time;
+    node_id source =
+        sample->links.consumes ? graph_consume(&trace->graph, sample->links.consumes, NULL) : 0;
     struct frame frame = {
-        .time = tpu_time(device, &sample),
-        .recorded_time = sample.time,
-        .name =
-            is_module ? trace_name_of(trace, &sample) : trace_compose_title(trace, &sample, chunk),
+        .time = tpu_time(device, sample),
+        .recorded_time = sample->time,
+        .name = event->title,
         .node = graph_add(&trace->graph, source, 0),
-        .group = sample.group,
+        .group_id = sample->group_id,
     };
     if (is_module && device->kind == XPLANE_TPU) {
-        sample.time = frame.time;
-        sample.value = hash_bytes(text_of(frame.name));
-        struct run_fragment *fragment = trace_add_fragment(
-            trace,
-            &(struct arrival){.sample = &sample, .origin = arrival->origin, .title = frame.name},
-            frame.node);
-        if (!fragment)
+        struct traced_program *program = trace_program(trace, hash_bytes(text_of(frame.name)));
+        struct run_fragment run = {
+            .time = frame.time, .node = frame.node, .run = frame.node, .device = linker->number};
+        if (!program || trace_add_fragment(trace, program, run))
             return -1;
-        fragment->tells_run = true;
-        fragment->identity = frame.node;
+        program->name = frame.name;
     }
     return ARRAY_ADD(is_module ? &device->modules : &device->steps, frame);
 }
 
-int devices_add(struct trace *trace, const struct arrival *arrival, struct xchunk *chunk)
+int devices_add(struct device_linker *linker, enum xline_kind line,
+                const struct linked_event *event)
 {
-    struct traced_device *device = &trace->devices.items[trace->device];
-    if (chunk->line->kind != XLINE_WORK)
-        return device->kind == XPLANE_GPU ? add_gpu_step(trace, arrival->sample, chunk)
-                                          : add_frame(trace, device, arrival, chunk);
+    struct traced_device *device = &linker->trace->devices.items[linker->number];
+    if (line != XLINE_WORK)
+        return device->kind == XPLANE_GPU ? add_gpu_step(linker->trace, event)
+                                          : add_frame(linker, line == XLINE_MODULES, event);
     device->has_ops = true;
-    device->does_compute |= arrival->sample->activity == ACTIVITY_COMPUTE;
-    return device->kind == XPLANE_GPU ? add_gpu_event(trace, arrival)
-                                      : add_tpu_op(trace, device, arrival);
+    device->does_compute |= event->sample->activity == ACTIVITY_COMPUTE;
+    return device->kind == XPLANE_GPU ? add_gpu_event(linker, event)
+                                      : add_tpu_op(linker->trace, device, event);
 }
 
 static int compare_frames(const void *first, const void *second)
@@ -113,13 +128,12 @@ static int compare_frames(const void *first, const void *second)
                                                 : COMPARE(a->node, b->node);
 }
 
-/* A TPU numbers its own groups, which mean something only where the host has groups too. */
 static void link_frames(struct trace *trace, frame_list *frames)
 {
     ARRAY_SORT(frames, compare_frames);
     ARRAY_EACH (frame, frames)
-        if (frame->group != NO_ID && trace->groups.count)
-            graph_link(&trace->graph, trace_group_node(trace, frame->group), frame->node);
+        if (frame->group_id != NO_ID && trace->groups.count)
+            graph_link(&trace->graph, trace_group_node(trace, frame->group_id), frame->node);
 }
 
 static int compare_async_ops(const void *first, const void *second)

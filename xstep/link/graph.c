@@ -1,12 +1,13 @@
 #include "xstep/link/graph.h"
 
 /* A key with this many producers and as many consumers is a constant, and links nothing. */
-enum { CROWD = 64 };
+enum { CONSTANT_KEY_USES = 64 };
 
 struct key_block {
-    link_key number; /* that of any of its keys, divided by BLOCK_KEYS */
-    node_id nodes[BLOCK_KEYS];
-    uint8_t consumers[BLOCK_KEYS], producers[BLOCK_KEYS]; /* counted up to a crowd */
+    link_key number; /* that of any of its keys, divided by LINK_KEYS_IN_A_ROW */
+    node_id nodes[LINK_KEYS_IN_A_ROW];
+    uint8_t consumers[LINK_KEYS_IN_A_ROW],
+        producers[LINK_KEYS_IN_A_ROW]; /* counted up to CONSTANT_KEY_USES */
 };
 
 struct producer {
@@ -44,7 +45,7 @@ struct key_search {
 HOT bool holds_key(const void *sought, uint32_t number)
 {
     const struct key_search *search = sought;
-    return search->blocks[number - 1].number == search->key / BLOCK_KEYS;
+    return search->blocks[number - 1].number == search->key / LINK_KEYS_IN_A_ROW;
 }
 
 HOT struct hash_slot *slot_of(const struct link_graph *graph, link_key key)
@@ -55,14 +56,14 @@ HOT struct hash_slot *slot_of(const struct link_graph *graph, link_key key)
 
 node_id graph_consume(struct link_graph *graph, link_key key, bool *is_new)
 {
-    size_t i = key % BLOCK_KEYS;
+    size_t i = key % LINK_KEYS_IN_A_ROW;
     if (is_new)
         *is_new = false;
     if (!hash_index_reserve(&graph->block_index, graph->blocks.count + 1))
         return 0;
     struct hash_slot *slot = slot_of(graph, key);
     if (!slot->number) {
-        if (ARRAY_ADD(&graph->blocks, (struct key_block){.number = key / BLOCK_KEYS}))
+        if (ARRAY_ADD(&graph->blocks, (struct key_block){.number = key / LINK_KEYS_IN_A_ROW}))
             return 0;
         *slot = (struct hash_slot){hash_of_block(key), (uint32_t)graph->blocks.count};
     }
@@ -71,7 +72,7 @@ node_id graph_consume(struct link_graph *graph, link_key key, bool *is_new)
         *is_new = !block->consumers[i];
     if (!block->consumers[i])
         block->nodes[i] = graph_add(graph, 0, 0);
-    block->consumers[i] += block->consumers[i] < CROWD;
+    block->consumers[i] += block->consumers[i] < CONSTANT_KEY_USES;
     return block->nodes[i];
 }
 
@@ -87,7 +88,7 @@ HOT struct key_block *block_of(const struct link_graph *graph, link_key key)
 {
     uint32_t number = slot_of(graph, key)->number;
     struct key_block *block = number ? &graph->blocks.items[number - 1] : NULL;
-    return block && block->consumers[key % BLOCK_KEYS] ? block : NULL;
+    return block && block->consumers[key % LINK_KEYS_IN_A_ROW] ? block : NULL;
 }
 
 static void link_producers(struct link_graph *graph)
@@ -98,19 +99,19 @@ static void link_producers(struct link_graph *graph)
         if (at >= LOOK_AHEAD)
             graph_expect(graph, producers[at - LOOK_AHEAD].key);
         struct key_block *block = block_of(graph, producers[at].key);
-        size_t i = producers[at].key % BLOCK_KEYS;
+        size_t i = producers[at].key % LINK_KEYS_IN_A_ROW;
         if (!block || (producers[at].is_exclusive && block->producers[i]))
             continue;
-        block->producers[i] += block->producers[i] < CROWD;
-        if (block->consumers[i] < CROWD)
+        block->producers[i] += block->producers[i] < CONSTANT_KEY_USES;
+        if (block->consumers[i] < CONSTANT_KEY_USES)
             graph_link(graph, producers[at].node, block->nodes[i]);
         else
             producers[--first_undecided] = producers[at];
     }
     for (size_t at = first_undecided; at < count; at++) {
         const struct key_block *block = block_of(graph, producers[at].key);
-        size_t i = producers[at].key % BLOCK_KEYS;
-        if (block && block->producers[i] < CROWD)
+        size_t i = producers[at].key % LINK_KEYS_IN_A_ROW;
+        if (block && block->producers[i] < CONSTANT_KEY_USES)
             graph_link(graph, producers[at].node, block->nodes[i]);
     }
     ARRAY_FREE(&graph->producers);

@@ -1,38 +1,23 @@
-/* Who started what. A node stands for all the events that must share a step: one that is linked
- * to others, and all that nest in it. Labels spread from nodes to their descendants, and the first
- * to arrive stays. Node 0 is the place of events that nothing leads to.
+/* Which event started which. A node stands for events that must share a step: one that is linked
+ * to other threads or devices, and all that nest in it. A label spreads from a node to its
+ * descendants, and a node keeps the first label that it gets. Node 0 holds the unlinked events.
  *
  * A failed allocation gives node 0; check with memory_check(). */
 #pragma once
 
-#include "common/capture/plane.h"
+#include "common/model/event/links.h"
 
 typedef uint32_t node_id;
 
-/* The work that comes last in this list sets the extent of a step. */
+/* A node or a step keeps only the work of the highest kind that it has. */
 enum work_kind { WORK_NONE, WORK_HOST, WORK_THUNKS, WORK_DEVICE };
 
 struct link_node {
-    struct window time; /* of its work of that kind */
+    struct window time; /* from the first start to the last end of that work */
     uint32_t op_count : 30;
     uint32_t kind : 2; /* enum work_kind */
     uint32_t label;    /* 0 for none */
 };
-
-/* What a producer and its consumers have in common; 0 for none. Ids of one type never collide. */
-typedef uint64_t link_key;
-
-/* There can be a key for each task of a thread pool. Such ids are counted up, so neighbours share
- * a block, which spares most cache misses. */
-enum { BLOCK_KEYS = 4 };
-
-static inline link_key link_key_of(uint64_t type, uint64_t id)
-{
-    uint64_t key = (type + 1) * 0xd6e8feb86659fd93ULL;
-    key = ((key ^ key >> 32) + id / BLOCK_KEYS) * BLOCK_KEYS * 0x9e3779b97f4a7c15ULL;
-    key += id % BLOCK_KEYS;
-    return key + !key;
-}
 
 /* Zeroed means empty. */
 struct link_graph {
@@ -56,7 +41,7 @@ void graph_link(struct link_graph *graph, node_id parent, node_id child);
 /* The one node for all that consume the key. `is_new` may be NULL. */
 node_id graph_consume(struct link_graph *graph, link_key key, bool *is_new);
 
-/* If it is `exclusive`, it replaces the key's earlier producers. */
+/* An `exclusive` producer replaces the key's earlier producers. */
 void graph_produce(struct link_graph *graph, link_key key, node_id node, bool exclusive);
 
 /* Joins producers to consumers. From then on only labels may change. */

@@ -1,11 +1,6 @@
 #include "xstep/link/threads.h"
 
-#include "xstep/link/backlog.h"
-
-/* Nesting needs each thread's events in order, which is how profilers store them. To be sure, the
- * first events of the capture and of each thread are held back. If those are out of order, all
- * that follow are held too, and sorted. Disorder that shows only later spoils the trace. */
-enum { CAPTURE_PROBATION_EVENTS = 1 << 15, THREAD_PROBATION_EVENTS = 1 << 8 };
+#include "common/model/event/nesting.h"
 
 struct open_event {
     struct window time;
@@ -13,42 +8,35 @@ struct open_event {
     uint32_t region_origin;
     bool is_region; /* a thread pool's task, whose end is not known yet */
     bool is_in_call;
-    bool is_work; /* all its time counts for its node */
+    bool is_work; /* all of its time counts for its node */
 };
 
 struct thread {
-    uint32_t index;
-    struct window last_added, last_nested;
-    int64_t latest_end_ps;
-    ARRAY(struct open_event) open;
+    struct nesting_thread nesting;
+    int64_t latest_end_ps; /* set once a region has started */
     size_t region_count;
     struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
-    size_t fragment;                    /* 1 + the index of its last */
+
+    size_t fragment; /* 1 + the index of the thread's last */
     link_key fragment_run;
     node_id fragment_parent;
+
     link_key executor_key;
     node_id executor;
 };
 
 struct threads {
     struct trace *trace;
-    struct dict all; /* of struct thread */
+    struct launches *launches;
+    struct nesting *nesting;
     struct thread *current;
-    struct backlog backlog;
-    size_t events_to_hold; /* until the probation ends */
-    bool sorts;
+    bool is_ordered;
 };
 
-struct threads *threads_new(struct trace *trace)
-{
-    struct threads *threads = memory_zeroed(1, sizeof *threads);
-    if (threads)
-        *threads = (struct threads){.trace = trace,
-                                    .all = DICT(struct thread),
-                                    .events_to_hold = CAPTURE_PROBATION_EVENTS,
-                                    .sorts = trace->is_careful};
-    return threads;
-}
+struct held_event {
+    struct link_sample sample;
+    struct linked_event event;
+};
 
 HOT bool covers(const struct span *cover, struct window time, node_id node)
 {
@@ -60,12 +48,12 @@ HOT bool covers(const struct span *cover, struct window time, node_id node)
 HOT int add_work(struct trace *trace, struct thread *thread, struct window time, uint32_t origin,
                  enum activity activity, node_id node)
 {
-    if (!activity || (covers(&thread->covers[activity], time, node) && !trace->keeps_names))
+    if (!activity || (covers(&thread->covers[activity], time, node) && !trace->options.keeps_names))
         return 0;
     if (node)
         node_add_work(&trace->graph.nodes.items[node], time, WORK_HOST, 0);
     bool is_idle = !node && activity == ACTIVITY_HOST; /* in no step, and no cause of a stall */
-    if (time.start_ps == time.end_ps || (is_idle && !trace->keeps_names))
+    if (time.start_ps == time.end_ps || (is_idle && !trace->options.keeps_names))
         return 0;
     trace->has_cpu_ops |= activity == ACTIVITY_CPU_OP;
     if (!covers(&thread->covers[ACTIVITY_HOST], time, node))
@@ -74,51 +62,68 @@ HOT int add_work(struct trace *trace, struct thread *thread, struct window time,
     return trace_add_span(trace, time, origin, activity, node);
 }
 
-static void add_root(struct trace *trace, const struct thread *thread,
-                     const struct arrival *arrival, node_id node)
+static struct marker marker_of(const struct linked_event *event, node_id node)
 {
-    const struct link_sample *sample = arrival->sample;
-    bool is_marker = sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER;
-    struct root *root = is_marker ? ARRAY_PUSH(&trace->markers) : ARRAY_PUSH(&trace->calls);
-    if (root)
-        *root = (struct root){sample->time,    arrival->title, sample->value,       node,
-                              arrival->origin, sample->role,   sample->is_implicit, thread->index};
+    return (struct marker){
+        .time = event->sample->time, .name = event->title, .node = node, .origin = event->origin};
 }
 
-/* Lets what the event has started share its node. */
-HOT int pass_on(struct trace *trace, const struct arrival *arrival, node_id node)
+static int add_marker(struct trace *trace, const struct linked_event *event, node_id node)
 {
-    const struct link_sample *sample = arrival->sample;
-    if (sample->produces)
-        graph_produce(&trace->graph, sample->produces, node, false);
-    if (trace->keeps_owners)
-        trace_add_owner(trace, arrival->number, node);
-    if (sample->has_correlation)
-        return launches_add(&trace->launches, sample->correlation_id, node);
-    if (sample->enqueues)
-        graph_produce(&trace->graph, sample->enqueues, node, true);
-    return 0;
+    struct marker marker = marker_of(event, node);
+    marker.level = event->sample->marker_level;
+    marker.is_of_group = event->group;
+    marker.has_step_name = event->sample->has_step_name;
+    marker.is_implicit = event->sample->is_implicit_marker;
+    return ARRAY_ADD(&trace->markers, marker);
+}
+
+static int add_call(struct trace *trace, const struct thread *thread,
+                    const struct linked_event *event, node_id node)
+{
+    return ARRAY_ADD(&trace->calls,
+                     (struct call){.event = marker_of(event, node),
+                                   .id = event->sample->call_id,
+                                   .thread = thread->nesting.index,
+                                   .is_dispatch = event->sample->role == ROLE_DISPATCH});
+}
+
+/* Lets the work that the event has started share the event's node. */
+HOT int pass_on(struct threads *threads, const struct linked_event *event, node_id node)
+{
+    struct trace *trace = threads->trace;
+    const struct link_sample *sample = event->sample;
+    if (sample->links.produces)
+        graph_produce(&trace->graph, sample->links.produces, node, false);
+    if (sample->role == ROLE_TPU_ENQUEUE && sample->enqueued_run)
+        graph_produce(&trace->graph, sample->enqueued_run, node, true);
+    if (trace->options.keeps_owners)
+        trace_add_owner(trace, event->number, node);
+    return sample->correlation_id == NO_ID
+               ? 0
+               : launches_add(threads->launches, sample->correlation_id, node);
 }
 
 /* The profiler has already followed this event's links. */
-static int add_grouped(struct trace *trace, struct thread *thread, const struct arrival *arrival)
+static int add_grouped(struct threads *threads, const struct linked_event *event)
 {
-    const struct link_sample *sample = arrival->sample;
-    node_id node = trace_group_node(trace, sample->group);
-    if (sample->role == ROLE_GROUP_MARKER)
-        add_root(trace, thread, arrival, node);
-    if (pass_on(trace, arrival, node))
+    const struct link_sample *sample = event->sample;
+    if ((sample->role == ROLE_GROUP_MARKER && add_marker(threads->trace, event, event->group)) ||
+        pass_on(threads, event, event->group))
         return -1;
-    return add_work(trace, thread, sample->time, arrival->origin, sample->activity, node);
+    return add_work(threads->trace, threads->current, sample->time, event->origin, sample->activity,
+                    event->group);
 }
 
 /* Ends the innermost task, and returns its node through `node`. */
 static int close_region(struct trace *trace, struct thread *thread, int64_t end_ps, node_id *node)
 {
+    struct buffer *stack = &thread->nesting.stack;
     const struct open_event *region;
-    do
-        region = &thread->open.items[--thread->open.count];
-    while (!region->is_region);
+    do {
+        stack->size -= sizeof *region;
+        region = (const struct open_event *)(stack->data + stack->size);
+    } while (!region->is_region);
     thread->region_count--;
     *node = region->node;
     return add_work(trace, thread,
@@ -130,7 +135,7 @@ static int close_region(struct trace *trace, struct thread *thread, int64_t end_
 static node_id executor_node(struct trace *trace, struct thread *thread,
                              const struct link_sample *sample)
 {
-    link_key iteration = iteration_key(sample->value, sample->iteration);
+    link_key iteration = iteration_key(sample->call_id, sample->iteration);
     link_key key = executor_key(sample);
     bool is_new;
     if (key == thread->executor_key)
@@ -140,9 +145,10 @@ static node_id executor_node(struct trace *trace, struct thread *thread,
     if (is_new) {
         struct iteration *noted = ARRAY_PUSH(&trace->iterations);
         if (noted)
-            *noted = (struct iteration){sample->value, sample->iteration, node};
-        if (sample->consumes)
-            graph_link(&trace->graph, graph_consume(&trace->graph, sample->consumes, NULL), node);
+            *noted = (struct iteration){sample->call_id, sample->iteration, node};
+        if (sample->links.consumes)
+            graph_link(&trace->graph, graph_consume(&trace->graph, sample->links.consumes, NULL),
+                       node);
         graph_produce(&trace->graph, iteration, node, false);
     }
     return node;
@@ -152,211 +158,197 @@ static node_id executor_node(struct trace *trace, struct thread *thread,
 static inline node_id linked_node(struct trace *trace, struct thread *thread,
                                   const struct link_sample *sample, const struct open_event *parent)
 {
-    bool is_executor = sample->role == ROLE_EXECUTOR && sample->value != NO_ID;
+    bool is_executor = sample->role == ROLE_EXECUTOR && sample->call_id != NO_ID;
     node_id above = parent->node;
-    if (!is_executor && !sample->consumes)
+    if (!is_executor && !sample->links.consumes)
         return above;
     node_id source = is_executor ? executor_node(trace, thread, sample)
-                                 : graph_consume(&trace->graph, sample->consumes, NULL);
+                                 : graph_consume(&trace->graph, sample->links.consumes, NULL);
 
-    /* A pool's thread serves any step, so a task passes nothing on to what names its own. */
+    /* A pool's thread serves any step, so an event with a link of its own ignores the task. */
     if (!above || above == source ||
         (parent->is_region && (is_executor || sample->role == ROLE_REGION_START)))
         return source;
     return graph_add(&trace->graph, above, source);
 }
 
-static node_id add_thunk(struct trace *trace, struct thread *thread, const struct arrival *arrival,
-                         node_id node)
+/* Thunks in a row that have the same run and the same parent share a fragment and a node. */
+static node_id add_thunk(struct trace *trace, struct thread *thread,
+                         const struct linked_event *event, node_id parent)
 {
-    const struct link_sample *sample = arrival->sample;
-    struct traced_program *program = trace_program(trace, sample->value, arrival->title);
-    struct run_fragment *fragment =
+    const struct link_sample *sample = event->sample;
+    struct run_fragment *last =
         thread->fragment ? &trace->fragments.items[thread->fragment - 1] : NULL;
-    node_id parent = node;
+    node_id node = parent;
     if (!parent)
         node = sample->run ? graph_consume(&trace->graph, sample->run, NULL)
                            : graph_add(&trace->graph, 0, 0);
-    else if (fragment && parent == thread->fragment_parent && sample->run == thread->fragment_run)
-        node = fragment->node;
+    else if (last && parent == thread->fragment_parent && sample->run == thread->fragment_run)
+        node = last->node;
     else if (trace->graph.nodes.items[parent].kind == WORK_THUNKS)
         node = graph_add(&trace->graph, parent, 0); /* a second run may be in another step */
-    if (!node || !program)
+    if (!node)
         return 0;
     node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_THUNKS, 1);
-    if (fragment && fragment->node == node && fragment->program == program->index &&
+    if (last && last->node == node && last->program == event->program->index &&
         thread->fragment_run == sample->run) {
-        fragment->time = window_around(fragment->time, sample->time);
-        program->time_ps += window_length_ps(sample->time);
-    } else if (trace_add_fragment(trace, arrival, node)) {
-        thread->fragment = trace->fragments.count;
-        thread->fragment_run = sample->run;
-        thread->fragment_parent = parent;
+        last->time = window_around(last->time, sample->time);
+        event->program->time_ps += window_length_ps(sample->time);
+        return node;
     }
+    struct run_fragment fragment = {
+        .time = sample->time,
+        .node = node,
+        .run = sample->run ? graph_consume(&trace->graph, sample->run, NULL) : 0,
+        .op_hash = sample->op_hash};
+    if (trace_add_fragment(trace, event->program, fragment))
+        return 0;
+    thread->fragment = trace->fragments.count;
+    thread->fragment_run = sample->run;
+    thread->fragment_parent = parent;
     return node;
 }
 
-/* Notes what its role asks for, which may give the event a node of its own. */
-static int play_role(struct trace *trace, struct thread *thread, const struct arrival *arrival,
-                     struct open_event *event)
+/* Records what the event's role asks for, which may give the event a node of its own. */
+static int follow_role(struct trace *trace, struct thread *thread, const struct linked_event *event,
+                       struct open_event *open)
 {
-    const struct link_sample *sample = arrival->sample;
+    const struct link_sample *sample = event->sample;
     switch (sample->role) {
+    case ROLE_MARKER:
+        open->is_in_call = false;
+        open->node = graph_add(&trace->graph, open->node, 0);
+        return add_marker(trace, event, open->node);
     case ROLE_FUNCTION:
     case ROLE_DISPATCH:
-    case ROLE_MARKER:
-        if (sample->role != ROLE_MARKER && event->is_in_call)
+        if (open->is_in_call)
             return 0;
-        event->is_in_call = sample->role != ROLE_MARKER;
-        event->node = graph_add(&trace->graph, event->node, 0);
-        add_root(trace, thread, arrival, event->node);
-        return 0;
+        open->is_in_call = true;
+        open->node = graph_add(&trace->graph, open->node, 0);
+        return add_call(trace, thread, event, open->node);
     case ROLE_DATASET_CALL:
-        event->is_in_call = true;
-        return sample->value == NO_ID ? 0 : ARRAY_ADD(&trace->dataset_calls, sample->value);
+        open->is_in_call = true;
+        return sample->call_id == NO_ID ? 0 : ARRAY_ADD(&trace->dataset_calls, sample->call_id);
     case ROLE_EAGER_OP:
-        event->is_in_call = true;
+        open->is_in_call = true;
         return 0;
     case ROLE_GET_NEXT:
         return sample->iteration ? ARRAY_ADD(&trace->fed_iterations,
-                                             iteration_key(sample->value, sample->iteration))
+                                             iteration_key(sample->call_id, sample->iteration))
                                  : 0;
     case ROLE_PROGRAM_OP:
-        event->node = add_thunk(trace, thread, arrival, event->node);
+        open->node = add_thunk(trace, thread, event, open->node);
         return 0;
     case ROLE_REGION_START:
-        event->is_region = !sample->is_async;
-        event->region_origin = arrival->origin;
-        event->time.end_ps = INT64_MAX;
-        thread->region_count += event->is_region;
+        if (!thread->region_count)
+            thread->latest_end_ps = sample->time.end_ps;
+        open->is_region = !sample->is_async;
+        open->region_origin = event->origin;
+        open->time.end_ps = INT64_MAX;
+        thread->region_count += open->is_region;
         return 0;
     case ROLE_REGION_STOP:
         return thread->region_count
-                   ? close_region(trace, thread, sample->time.start_ps, &event->node)
+                   ? close_region(trace, thread, sample->time.start_ps, &open->node)
                    : 0;
     default:
         return 0;
     }
 }
 
-HOT int nest(struct trace *trace, struct thread *thread, const struct arrival *arrival)
+/* An asynchronous event is neither a parent nor a child. */
+HOT int walk(struct threads *threads, struct thread *thread, const struct linked_event *event)
 {
-    static const struct open_event nothing;
-    const struct link_sample *sample = arrival->sample;
-    const struct open_event *parent = &nothing;
+    struct trace *trace = threads->trace;
+    const struct link_sample *sample = event->sample;
+    struct buffer *stack = &thread->nesting.stack;
+    const struct open_event *found =
+        sample->is_async ? NULL : nesting_parent(stack, sizeof *found, sample->time);
+    struct open_event parent = found ? *found : (struct open_event){0};
+    size_t depth_bytes = stack->size;
+    struct open_event *open = nesting_push(stack, sizeof *open);
+    if (!open)
+        return -1;
     thread->latest_end_ps = MAX(thread->latest_end_ps, sample->time.end_ps);
-    while (thread->open.count && !sample->is_async) {
-        const struct open_event *top = &thread->open.items[thread->open.count - 1];
-        if (top->is_region || window_contains(top->time, sample->time)) {
-            parent = top;
-            break;
-        }
-        thread->open.count--;
-    }
-
-    node_id node = linked_node(trace, thread, sample, parent);
-    struct open_event above = *parent;
-    size_t depth = thread->open.count;
-    struct open_event *event = ARRAY_PUSH(&thread->open);
-    if (!event)
+    *open = (struct open_event){
+        .time = sample->time,
+        .node = linked_node(trace, thread, sample, &parent),
+        .is_in_call = parent.is_in_call,
+        .is_work = sample->activity && sample->role != ROLE_REGION_START,
+    };
+    if (sample->role && follow_role(trace, thread, event, open))
         return -1;
-    event->time = sample->time;
-    event->node = node;
-    event->is_in_call = above.is_in_call;
-    event->is_work = sample->activity && sample->role != ROLE_REGION_START;
-    if (sample->role && play_role(trace, thread, arrival, event))
-        return -1;
-    node = event->node;
+    node_id node = open->node;
     if (sample->is_async || sample->role == ROLE_REGION_STOP)
-        thread->open.count = MIN(thread->open.count, depth);
-    if (pass_on(trace, arrival, node))
+        stack->size = MIN(stack->size, depth_bytes);
+    if (pass_on(threads, event, node))
         return -1;
-    /* A sibling of another node may have displaced the parent from `covers`. */
-    if (above.is_work && above.node == node && sample->activity == ACTIVITY_HOST &&
-        !trace->keeps_names)
-        return 0;
-    return add_work(trace, thread, sample->time, arrival->origin, sample->activity, node);
+    /* `covers` cannot tell this if a sibling of another node came in between. */
+    bool is_covered = parent.is_work && parent.node == node && sample->activity == ACTIVITY_HOST;
+    return is_covered && !trace->options.keeps_names
+               ? 0
+               : add_work(trace, thread, sample->time, event->origin, sample->activity, node);
 }
 
-/* An asynchronous event nests in nothing, but may still end its thread's task or join its fragment.
- */
-HOT bool needs_order(const struct link_sample *sample)
+static int walk_held(void *threads, void *thread, void *event)
 {
-    return !sample->is_async || sample->role == ROLE_REGION_STOP || sample->role == ROLE_PROGRAM_OP;
+    struct held_event *held = event;
+    held->event.sample = &held->sample;
+    return walk(threads, thread, &held->event);
 }
 
-static int nest_held(void *context, const struct held_event *event)
+/* Tasks that were under way when the capture stopped end with their thread's last event. */
+static int end_thread(void *threads, void *state)
 {
-    struct threads *threads = context;
-    struct thread *thread = threads->all.values.items[event->thread];
-    if (needs_order(&event->sample)) {
-        threads->trace->is_spoiled |= compare_nesting(event->sample.time, thread->last_nested) < 0;
-        thread->last_nested = event->sample.time;
-    }
-    return nest(threads->trace, thread, &event->arrival);
-}
-
-int threads_release(struct threads *threads)
-{
-    return backlog_drain(&threads->backlog, threads->sorts, nest_held, threads);
-}
-
-int threads_enter(struct threads *threads, interned plane, int64_t line_id)
-{
-    const int64_t key[] = {(intptr_t)plane, line_id};
-    bool is_new;
-    struct thread *thread = threads->current = dict_put(&threads->all, STR_OF(key), &is_new);
-    if (!thread || !is_new)
-        return thread ? 0 : -1;
-    thread->index = (uint32_t)threads->all.values.count - 1;
-    thread->last_added = thread->last_nested = WINDOW_ALWAYS;
-    thread->latest_end_ps = INT64_MIN;
-    threads->events_to_hold = MAX(threads->events_to_hold, THREAD_PROBATION_EVENTS);
-    /* Many short threads would otherwise prolong the probation without end. */
-    return !threads->sorts && threads->backlog.latest.count >= CAPTURE_PROBATION_EVENTS
-               ? threads_release(threads)
-               : 0;
-}
-
-int threads_add(struct threads *threads, const struct arrival *arrival)
-{
-    struct thread *thread = threads->current;
-    const struct link_sample *sample = arrival->sample;
-    if (sample->group != NO_ID)
-        return add_grouped(threads->trace, thread, arrival);
-    if (needs_order(sample)) {
-        threads->sorts |= compare_nesting(sample->time, thread->last_added) < 0;
-        thread->last_added = sample->time;
-    }
-    if (!threads->sorts && !threads->events_to_hold) {
-        if (needs_order(sample))
-            thread->last_nested = sample->time;
-        return nest(threads->trace, thread, arrival);
-    }
-    if (backlog_add(&threads->backlog, arrival, thread->index))
-        return -1;
-    return threads->sorts || --threads->events_to_hold ? 0 : threads_release(threads);
-}
-
-int threads_finish(struct threads *threads)
-{
+    struct thread *thread = state;
     node_id node;
-    if (threads_release(threads))
-        return -1;
-    DICT_EACH (struct thread, thread, &threads->all)
-        while (thread->region_count)
-            if (close_region(threads->trace, thread, thread->latest_end_ps, &node))
-                return -1;
+    while (thread->region_count)
+        if (close_region(((struct threads *)threads)->trace, thread, thread->latest_end_ps, &node))
+            return -1;
     return 0;
+}
+
+struct threads *threads_new(struct trace *trace, struct launches *launches)
+{
+    static const struct nesting_walker walker = {.thread_bytes = sizeof(struct thread),
+                                                 .event_bytes = sizeof(struct held_event),
+                                                 .walk = walk_held,
+                                                 .end_thread = end_thread};
+    struct threads *threads = memory_zeroed(1, sizeof *threads);
+    if (threads)
+        *threads = (struct threads){
+            .trace = trace, .launches = launches, .nesting = nesting_new(&walker, threads)};
+    if (threads && threads->nesting)
+        return threads;
+    free(threads);
+    return NULL;
 }
 
 void threads_free(struct threads *threads)
 {
-    if (!threads)
-        return;
-    DICT_EACH (struct thread, thread, &threads->all)
-        ARRAY_FREE(&thread->open);
-    dict_free(&threads->all);
-    backlog_free(&threads->backlog);
+    if (threads)
+        nesting_free(threads->nesting);
     free(threads);
+}
+
+int threads_begin_line(struct threads *threads, const struct xline *line)
+{
+    threads->is_ordered = line->is_ordered;
+    threads->current = nesting_begin_line(threads->nesting, line);
+    return threads->current ? 0 : -1;
+}
+
+int threads_add(struct threads *threads, const struct linked_event *event)
+{
+    if (event->group)
+        return add_grouped(threads, event);
+    if (threads->is_ordered)
+        return walk(threads, threads->current, event);
+    return nesting_hold(threads->nesting,
+                        &(struct held_event){.sample = *event->sample, .event = *event});
+}
+
+int threads_finish(struct threads *threads)
+{
+    return nesting_finish(threads->nesting);
 }

@@ -1,21 +1,30 @@
-/* What is kept of one capture while it is read: the graph of its links, the events from which
- * steps may be found, and the time spans of all work. Which step a span belongs to is known only
- * at the capture's end, so it carries its node, and waits in a sorter that spills to disk. */
+/* What is kept of one capture: the graph of its links, the events from which steps may be found,
+ * and the time spans of all work. A span's step is known only at the capture's end, so the span
+ * carries its node, and waits in a sorter that spills to disk. */
 #pragma once
 
-#include "xstep/link/launches.h"
-#include "xstep/link/sample.h"
+#include "common/bytes/span_sorter.h"
+#include "xstep/link/activity.h"
+#include "xstep/link/graph.h"
 
-/* An event from which a step may spread. */
-struct root {
+struct marker {
     struct window time;
     interned name;
-    uint64_t value; /* as in its sample */
+    int64_t level;
     node_id node;
     uint32_t origin;
-    uint8_t role;
-    bool is_implicit;
-    uint32_t thread; /* on the host: its index */
+    bool is_of_group;   /* it names a step that the profiler has grouped */
+    bool is_on_device;  /* likewise, on a GPU's Steps line */
+    bool has_step_name; /* the profiler wrote the step's name on it */
+    bool is_implicit;   /* an event of the runtime, not of the user */
+};
+
+/* An outermost call of a TensorFlow function or of a compiled program. */
+struct call {
+    struct marker event; /* a call can stand in for a marker */
+    uint64_t id;         /* of a TensorFlow function's call, or NO_ID */
+    uint32_t thread;
+    bool is_dispatch; /* of a compiled program */
 };
 
 struct event_group {
@@ -23,6 +32,7 @@ struct event_group {
     node_id node;
 };
 
+/* One round of a TensorFlow executor. */
 struct iteration {
     uint64_t call_id, number;
     node_id node;
@@ -34,21 +44,23 @@ struct traced_program {
     uint32_t index;
 };
 
-/* Some or all of one run of a program. */
+/* Some or all of one run of a program: a kernel, a thread's thunks, or a TPU's module event. */
 struct run_fragment {
     struct window time;
     node_id node;
-    uint32_t program;  /* its index */
-    uint32_t identity; /* the same for all fragments of a run, or else for all runs of an op */
-    uint32_t device : 31, tells_run : 1;
+    uint32_t program; /* its index */
+    node_id run;      /* the same for all fragments of a run; 0 if the events do not tell */
+    uint32_t op_hash; /* the same for all runs of an op */
+    uint32_t device;
 };
 
 /* An event of a TPU's Steps or Modules line. The ops that it overlaps share its step. */
 struct frame {
-    struct window time, recorded_time; /* the first may be by the device's clock */
+    struct window time; /* by the device's clock, if the device `uses_own_clock` */
+    struct window recorded_time;
     interned name;
     node_id node;
-    uint64_t group;
+    uint64_t group_id;
     uint32_t label;
 };
 
@@ -87,73 +99,39 @@ struct ownership {
     node_id node;
 };
 
-/* A sample on its way into the trace. */
-struct arrival {
-    const struct link_sample *sample;
-    uint64_t number;
-    uint32_t origin;
-    interned title; /* of a root or a program */
+struct trace_options {
+    bool keeps_names;     /* of all events; otherwise events that others cover are left out */
+    bool keeps_owners;    /* for passing events on */
+    bool keeps_fragments; /* of kernels, even where markers should make them needless */
 };
 
-/* Zero it and set the options. It is empty again after trace_clear(). */
+/* Zero it and set the options. */
 struct trace {
-    bool keeps_names;  /* of all events; otherwise those that others cover are left out */
-    bool keeps_owners; /* for passing events on */
-    bool is_careful;   /* slower, but never spoiled; trace_clear() resets it */
-
+    struct trace_options options;
     const struct xcapture *capture;
     struct dict names;
     struct link_graph graph;
     struct span_sorter spans;
     ARRAY(struct origin) origins;
     ARRAY(struct traced_device) devices; /* entry 0 stands for the host */
-    ARRAY(struct root) markers, calls;
+    ARRAY(struct marker) markers;
+    ARRAY(struct call) calls;
     ARRAY(struct event_group) groups;
     ARRAY(struct iteration) iterations;
-    ARRAY(uint64_t) dataset_calls;  /* their ids */
-    ARRAY(link_key) fed_iterations; /* those after a loop's first that take input */
-    struct dict programs;           /* of struct traced_program, by key */
+    ARRAY(uint64_t) dataset_calls;  /* the ids of tf.data's calls */
+    ARRAY(link_key) fed_iterations; /* rounds of a loop, after its first, that take input */
+    struct dict programs;           /* of struct traced_program, by program_key() */
     ARRAY(struct run_fragment) fragments;
     bool has_cpu_ops;
-    bool lacks_fragments; /* those of kernels, which the host's markers seemed to make needless */
-    bool is_spoiled;      /* they were needed, or an event came after later ones of its thread */
+    bool lacks_fragments; /* of kernels, because markers were expected to give the steps */
 
+    /* With `keeps_owners`. */
     ARRAY(struct ownership) owners;
     struct dict chunks; /* of uint64_t: the number of a chunk's first event, by chunk_key() */
     uint64_t event_count;
-
-    /* private */
-    struct sampler sampler;
-    struct threads *threads;
-    struct launches launches;
-    bool saw_gpu, expects_marked_steps;
-    struct dict origin_numbers;
-    struct metadata_notes *notes;
-    struct buffer text;
-    uint32_t device, line_origin;
-    uint64_t last_group;
-    node_id last_group_node;
-    struct traced_program *last_program;
 };
 
-/* The steps of a visit; see visitor.h. */
-MUST_CHECK int trace_begin(struct trace *trace, const struct xcapture *capture);
-bool trace_reads_plane(const struct xplane *plane);
-bool trace_reads_line(const struct xline *line);
-MUST_CHECK int trace_begin_plane(struct trace *trace, const struct xplane *plane);
-MUST_CHECK int trace_begin_line(struct trace *trace, const struct xline *line);
-MUST_CHECK int trace_commit(struct trace *trace, struct xchunk *chunk);
-MUST_CHECK int trace_end(struct trace *trace);
-void trace_clear(struct trace *trace);
-
-/* Whether one of the windows, which are ordered and disjoint, contains the time. */
-bool windows_hold(const struct window *windows, size_t count, struct window time);
-
-/* Whether no earlier selection has taken any of the time away. */
-static inline bool capture_holds(const struct xcapture *capture, struct window time)
-{
-    return !capture->window_count || windows_hold(capture->windows, capture->window_count, time);
-}
+void trace_clear(struct trace *trace); /* keeps the options */
 
 struct chunk_key {
     size_t plane, line, chunk;
@@ -164,15 +142,12 @@ static inline struct chunk_key chunk_key(const struct xchunk *chunk)
     return (struct chunk_key){chunk->plane->index, chunk->line->index, chunk->index};
 }
 
-/* For threads.c and devices.c. Those that return nothing leave failures to memory_check(). */
-interned trace_name_of(struct trace *trace, const struct link_sample *sample);
-interned trace_compose_title(struct trace *trace, const struct link_sample *sample,
-                             struct xchunk *chunk);
-node_id trace_group_node(struct trace *trace, uint64_t group);
-void trace_add_owner(struct trace *trace, uint64_t number, node_id node);
-struct run_fragment *trace_add_fragment(struct trace *trace, const struct arrival *arrival,
-                                        node_id node);
-struct traced_program *trace_program(struct trace *trace, uint64_t key, interned name);
+/* Those that return no status leave failures to memory_check(). */
+node_id trace_group_node(struct trace *trace, uint64_t group_id);
+void trace_add_owner(struct trace *trace, uint64_t event_number, node_id node);
+struct traced_program *trace_program(struct trace *trace, uint64_t key);
+MUST_CHECK int trace_add_fragment(struct trace *trace, struct traced_program *program,
+                                  struct run_fragment fragment);
 
 MUST_CHECK static inline int trace_add_span(struct trace *trace, struct window time,
                                             uint32_t origin, enum activity activity, node_id node)

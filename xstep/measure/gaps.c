@@ -56,7 +56,7 @@ int gaps_add(struct gaps *gaps, const struct span *span, int64_t step, bool is_s
                       .before = span_origin(gaps->trace, &device->last)->name,
                       .after = origin->name};
     if (device->is_last_selected && window_length_ps(gap.time) > device->shortest_kept_ps &&
-        capture_holds(gaps->trace->capture, gap.time)) {
+        xcapture_holds(gaps->trace->capture, gap.time)) {
         if (ARRAY_ADD(&device->longest, gap))
             return -1;
         if (device->longest.count == 2 * GAPS_PER_DEVICE)

@@ -101,14 +101,14 @@ static void lay_out(struct periods *periods)
     ARRAY_SORT(&periods->all, compare_periods);
     for (size_t i = 0; i < count; i++) {
         struct period *period = &periods->all.items[i];
-        const struct root *marker = periods->steps->all.items[period->step].marker;
+        const struct marker *marker = periods->steps->all.items[period->step].marker;
         period->is_cut =
-            !capture_holds(capture, period->time) ||
+            !xcapture_holds(capture, period->time) ||
             ((!i || i + 1 == count) && has_explicit && (!marker || marker->is_implicit));
         if (i + 1 == count)
             break;
         struct window whole = {period->time.start_ps, period[1].time.start_ps};
-        period->is_closed = capture_holds(capture, whole);
+        period->is_closed = xcapture_holds(capture, whole);
         period->time.end_ps =
             period->is_closed ? whole.end_ps : MIN(period->time.end_ps, whole.end_ps);
     }
@@ -127,8 +127,8 @@ int periods_begin(struct periods *periods, const struct trace *trace, const stru
         .steps = steps,
         .devices = memory_zeroed(trace->devices.count, sizeof *periods->devices),
         .stalls.now_ps = INT64_MIN,
-        .has_only_annotations = !trace->has_cpu_ops && !trace->fragments.count &&
-                                !trace->capture->has_gpu && !trace->capture->has_tpu,
+        .has_only_annotations =
+            !trace->has_cpu_ops && !trace->fragments.count && !xcapture_has_device(trace->capture),
     };
     for (uint32_t i = 0; i < steps->all.count; i++)
         if (ARRAY_ADD(&periods->all, (struct period){.time = steps->all.items[i].time, .step = i}))

@@ -49,15 +49,15 @@ static int add_event_row(struct step_sweep *sweep, const struct span *span, uint
         *kept = (struct origin){0, results_keep(sweep->results, origin->plane),
                                 results_keep(sweep->results, origin->line),
                                 results_keep(sweep->results, origin->name)};
-    union value row[EVENT_COLUMN_COUNT] = {
-        [EVENT_START].number = span->start_ps,
-        [EVENT_TIME].number = span->end_ps - span->start_ps,
-        [EVENT_STEP].number = step,
-        [EVENT_KIND].text = kind,
-        [EVENT_HOST].text = sweep->host,
-        [EVENT_PLANE].text = kept->plane,
-        [EVENT_LINE].text = kept->line,
-        [EVENT_NAME].text = name ? name : kept->name,
+    union value row[STEP_EVENT_COLUMN_COUNT] = {
+        [STEP_EVENT_START].number = span->start_ps,
+        [STEP_EVENT_TIME].number = span->end_ps - span->start_ps,
+        [STEP_EVENT_STEP].number = step,
+        [STEP_EVENT_KIND].text = kind,
+        [STEP_EVENT_HOST].text = sweep->host,
+        [STEP_EVENT_PLANE].text = kept->plane,
+        [STEP_EVENT_LINE].text = kept->line,
+        [STEP_EVENT_NAME].text = name ? name : kept->name,
     };
     return results_add(sweep->results, ROWS_EVENTS, row);
 }
@@ -67,7 +67,7 @@ static int add_markers(struct step_sweep *sweep)
 {
     for (uint32_t i = 0; i < sweep->steps->all.count; i++) {
         const struct step *step = &sweep->steps->all.items[i];
-        const struct root *marker = step->is_selected ? step->marker : NULL;
+        const struct marker *marker = step->is_selected ? step->marker : NULL;
         bool has_device_marker =
             step->is_selected && (step->work.kind == WORK_DEVICE || !step->marker);
         if ((marker &&
@@ -248,7 +248,7 @@ static int begin(struct step_sweep *sweep)
                memory_zeroed(trace->origins.count, sizeof *sweep->kept_origins)) ||
          add_markers(sweep)))
         return -1;
-    if (trace->keeps_names && trace->devices.count > 1 && gaps_begin(&sweep->gaps, trace))
+    if (trace->options.keeps_names && trace->devices.count > 1 && gaps_begin(&sweep->gaps, trace))
         return -1;
     return periods_begin(&sweep->periods, trace, sweep->steps);
 }

@@ -1,9 +1,9 @@
 #include "xstep/report/results.h"
 
-enum { EVENT_ROW_BYTES = EVENT_COLUMN_COUNT * sizeof(union value), BLOCK_ROWS = 512 };
+enum { EVENT_ROW_BYTES = STEP_EVENT_COLUMN_COUNT * sizeof(union value), BLOCK_ROWS = 512 };
 
 _Static_assert((int)STEP_COLUMN_COUNT >= MAX(MAX((int)DEVICE_COLUMN_COUNT, (int)GAP_COLUMN_COUNT),
-                                             (int)EVENT_COLUMN_COUNT),
+                                             (int)STEP_EVENT_COLUMN_COUNT),
                "a step's row is the widest");
 
 bool step_is_selected(const step_ranges *ranges, int64_t number)
@@ -39,7 +39,7 @@ size_t results_count(const struct results *results, enum row_kind kind)
 
 const union value *results_row(const struct results *results, enum row_kind kind, size_t index)
 {
-    static _Thread_local union value block[BLOCK_ROWS][EVENT_COLUMN_COUNT];
+    static _Thread_local union value block[BLOCK_ROWS][STEP_EVENT_COLUMN_COUNT];
     static _Thread_local size_t block_number = SIZE_MAX;
     size_t early = kind == ROWS_EVENTS ? results->early_events.size / EVENT_ROW_BYTES : 0;
     if (index >= early)
@@ -54,31 +54,6 @@ const union value *results_row(const struct results *results, enum row_kind kind
             return NULL;
     }
     return block[slot];
-}
-
-static int copy_row(struct results *results, enum row_kind kind, const union value *from,
-                    struct str host)
-{
-    const struct table *table = &row_tables[kind];
-    union value row[STEP_COLUMN_COUNT]; /* the widest */
-    for (size_t i = 0; i < table->column_count; i++) {
-        row[i] = from[i];
-        if (table->columns[i].type == COLUMN_TEXT)
-            row[i].text =
-                intern(&results->names,
-                       table->columns[i].flags & COLUMN_HOST ? host : text_of(from[i].text));
-    }
-    return results_add(results, kind, row);
-}
-
-int results_move(struct results *results, struct results *from, struct str host)
-{
-    for (enum row_kind kind = 0; kind < ROWS_EVENTS; kind++)
-        for (size_t i = 0; i < results_count(from, kind); i++)
-            if (copy_row(results, kind, results_row(from, kind, i), host))
-                return -1;
-    results_free(from);
-    return 0;
 }
 
 void results_fill(struct results *results, enum row_kind kind, size_t index, struct cell *cells)
@@ -170,12 +145,42 @@ static int note_host(struct results *results, interned host, bool has_events)
     return noted ? 0 : -1;
 }
 
+static int merge_row(struct results *results, enum row_kind kind, const struct cell *cells)
+{
+    static const size_t step_columns[ROW_KIND_COUNT] = {STEP_NUMBER, 0, GAP_STEP, STEP_EVENT_STEP};
+    union value row[STEP_COLUMN_COUNT] = {0}; /* the widest */
+    if (take_values(results, &row_tables[kind], cells, row) ||
+        (kind == ROWS_STEPS && check_step(row)))
+        return -1;
+    if (results->view == ROWS_EVENTS && (kind == ROWS_STEPS || kind == ROWS_EVENTS) &&
+        note_host(results, row[host_columns[kind]].text, kind == ROWS_EVENTS))
+        return -1;
+    if ((kind != ROWS_DEVICES &&
+         !step_is_selected(results->selection, row[step_columns[kind]].number)) ||
+        (kind == ROWS_EVENTS && results->view != ROWS_EVENTS))
+        return 0;
+    return results_add(results, kind, row);
+}
+
+int results_merge(struct results *results, struct results *from, struct str host)
+{
+    struct cell cells[STEP_COLUMN_COUNT];
+    for (enum row_kind kind = 0; kind < ROW_KIND_COUNT; kind++) {
+        for (size_t i = 0; i < results_count(from, kind); i++) {
+            results_fill(from, kind, i, cells);
+            cells[host_columns[kind]] = cell_text(host);
+            if (merge_row(results, kind, cells))
+                return -1;
+        }
+    }
+    results_free(from);
+    return 0;
+}
+
 static int take_row(void *context, const struct table *table, const struct cell *cells,
                     column_set present)
 {
-    static const size_t step_columns[ROW_KIND_COUNT] = {STEP_NUMBER, 0, GAP_STEP, EVENT_STEP};
     struct results *results = context;
-    union value row[STEP_COLUMN_COUNT] = {0}; /* the widest */
     enum row_kind kind = 0;
     if (table == &summary_table)
         return take_summary_row(results, cell_to_text(&cells[SUMMARY_PART]), &cells[SUMMARY_MEAN],
@@ -185,27 +190,17 @@ static int take_row(void *context, const struct table *table, const struct cell 
                                 &cells[SAVED_STEPS]);
     while (row_tables[kind].columns != table->columns)
         kind++;
-    if (take_values(results, &row_tables[kind], cells, row) ||
-        (kind == ROWS_STEPS && check_step(row)))
-        return -1;
     if (!table->is_state && kind != results->view)
         return fail("these are saved %s, which cannot give this view; give the capture, or a "
                     "report that was saved with -O pb and without --topk",
                     kind == ROWS_STEPS ? "step rows" : "rows of another view");
     results->has_saved_rows = true;
     results->has_plain_rows |= !table->is_state;
-    if (results->view == ROWS_EVENTS && (kind == ROWS_STEPS || kind == ROWS_EVENTS) &&
-        note_host(results, row[kind == ROWS_STEPS ? STEP_HOST : EVENT_HOST].text,
-                  kind == ROWS_EVENTS))
-        return -1;
     if (kind == ROWS_DEVICES && results->selection->count)
         return results->view == ROWS_DEVICES
                    ? fail("saved devices are totals over all steps; to --select, give the capture")
                    : 0;
-    if (!step_is_selected(results->selection, row[step_columns[kind]].number) ||
-        (kind == ROWS_EVENTS && results->view != ROWS_EVENTS))
-        return 0;
-    return results_add(results, kind, row);
+    return merge_row(results, kind, cells);
 }
 
 struct row_reader results_reader(struct results *results)

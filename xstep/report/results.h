@@ -63,16 +63,16 @@ enum gap_column {
     GAP_COLUMN_COUNT,
 };
 
-enum event_column {
-    EVENT_START,
-    EVENT_TIME,
-    EVENT_STEP,
-    EVENT_KIND,
-    EVENT_HOST,
-    EVENT_PLANE,
-    EVENT_LINE,
-    EVENT_NAME,
-    EVENT_COLUMN_COUNT,
+enum step_event_column {
+    STEP_EVENT_START,
+    STEP_EVENT_TIME,
+    STEP_EVENT_STEP,
+    STEP_EVENT_KIND,
+    STEP_EVENT_HOST,
+    STEP_EVENT_PLANE,
+    STEP_EVENT_LINE,
+    STEP_EVENT_NAME,
+    STEP_EVENT_COLUMN_COUNT,
 };
 
 enum summary_column {
@@ -93,6 +93,7 @@ enum summary_column {
 enum row_kind { ROWS_STEPS, ROWS_DEVICES, ROWS_GAPS, ROWS_EVENTS, ROW_KIND_COUNT };
 
 extern const struct table row_tables[ROW_KIND_COUNT], summary_table;
+extern const size_t host_columns[ROW_KIND_COUNT];
 
 /* A row is an array of these, one for each column of its table. */
 union value {
@@ -138,8 +139,8 @@ size_t results_count(const struct results *results, enum row_kind kind);
 /* A row of events is valid until its thread asks for another. NULL if it cannot be read back. */
 const union value *results_row(const struct results *results, enum row_kind kind, size_t index);
 
-/* Moves the rows of one host, which takes this name. They must not be events. */
-MUST_CHECK int results_move(struct results *results, struct results *from, struct str host);
+/* Moves a worker's rows of one host, which takes this name. Saved rows are merged the same way. */
+MUST_CHECK int results_merge(struct results *results, struct results *from, struct str host);
 
 void results_fill(struct results *results, enum row_kind kind, size_t index, struct cell *cells);
 

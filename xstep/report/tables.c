@@ -62,15 +62,15 @@ static const struct column gap_columns[GAP_COLUMN_COUNT] = {
     [GAP_AFTER] = {"op_after", COLUMN_TEXT, SHOWN, 1, "OP AFTER", "the first op after it"},
 };
 
-static const struct column event_columns[EVENT_COLUMN_COUNT] = {
-    [EVENT_START] = {"start_ns", COLUMN_INSTANT, SHOWN, 1, "START", "since the capture's start"},
-    [EVENT_TIME] = {"duration_ns", COLUMN_TIME, SHOWN, 1, "TIME", "its length"},
-    [EVENT_STEP] = {"step", COLUMN_NUMBER, SHOWN, 1, "STEP", "the step that it belongs to"},
-    [EVENT_KIND] = {"kind", COLUMN_TEXT, SHOWN, 1, "KIND", "marker, device_marker, or the part that it counts for"},
-    [EVENT_HOST] = {"host", COLUMN_TEXT, SHOWN | COLUMN_HOST, 2, "ON", "the host"},
-    [EVENT_PLANE] = {"plane", COLUMN_TEXT, SHOWN, 3, "PLANE", "the host's plane or a device's"},
-    [EVENT_LINE] = {"line", COLUMN_TEXT, SHOWN, 4, "LINE", "the thread or stream"},
-    [EVENT_NAME] = {"name", COLUMN_TEXT, SHOWN | COLUMN_MAIN, 1, "NAME", "the event's, or the step's for a marker"},
+static const struct column event_columns[STEP_EVENT_COLUMN_COUNT] = {
+    [STEP_EVENT_START] = {"start_ns", COLUMN_INSTANT, SHOWN, 1, "START", "since the capture's start"},
+    [STEP_EVENT_TIME] = {"duration_ns", COLUMN_TIME, SHOWN, 1, "TIME", "its length"},
+    [STEP_EVENT_STEP] = {"step", COLUMN_NUMBER, SHOWN, 1, "STEP", "the step that it belongs to"},
+    [STEP_EVENT_KIND] = {"kind", COLUMN_TEXT, SHOWN, 1, "KIND", "marker, device_marker, or the part that it counts for"},
+    [STEP_EVENT_HOST] = {"host", COLUMN_TEXT, SHOWN | COLUMN_HOST, 2, "ON", "the host"},
+    [STEP_EVENT_PLANE] = {"plane", COLUMN_TEXT, SHOWN, 3, "PLANE", "the host's plane or a device's"},
+    [STEP_EVENT_LINE] = {"line", COLUMN_TEXT, SHOWN, 4, "LINE", "the thread or stream"},
+    [STEP_EVENT_NAME] = {"name", COLUMN_TEXT, SHOWN | COLUMN_MAIN, 1, "NAME", "the event's, or the step's for a marker"},
 };
 
 static const struct column summary_columns[SUMMARY_COLUMN_COUNT] = {
@@ -92,14 +92,16 @@ const struct table row_tables[ROW_KIND_COUNT] = {
     {"steps", "step rows", step_columns, STEP_COLUMN_COUNT, false},
     {"step_devices", "--by device", device_columns, DEVICE_COLUMN_COUNT, false},
     {"step_gaps", "--gaps", gap_columns, GAP_COLUMN_COUNT, false},
-    {"step_events", "--events", event_columns, EVENT_COLUMN_COUNT, false},
+    {"step_events", "--events", event_columns, STEP_EVENT_COLUMN_COUNT, false},
 };
+
+const size_t host_columns[ROW_KIND_COUNT] = {STEP_HOST, DEVICE_HOST, GAP_HOST, STEP_EVENT_HOST};
 
 const struct table state_tables[ROW_KIND_COUNT] = {
     {"steps_state", NULL, step_columns, STEP_COLUMN_COUNT, true},
     {"step_devices_state", NULL, device_columns, DEVICE_COLUMN_COUNT, true},
     {"step_gaps_state", NULL, gap_columns, GAP_COLUMN_COUNT, true},
-    {"step_events_state", NULL, event_columns, EVENT_COLUMN_COUNT, true},
+    {"step_events_state", NULL, event_columns, STEP_EVENT_COLUMN_COUNT, true},
 };
 
 const struct table summary_table = {"step_summary", "--summary", summary_columns,

@@ -37,14 +37,12 @@ static const struct bar_segment device_segments[] = {
 };
 /* clang-format on */
 
-static const size_t host_columns[ROW_KIND_COUNT] = {STEP_HOST, DEVICE_HOST, GAP_HOST, EVENT_HOST};
-
 /* A terminal shows these whenever they tell rows apart. */
 static const column_set telling_columns[ROW_KIND_COUNT] = {
     COLUMN_BIT(STEP_HOST),
     COLUMN_BIT(DEVICE_HOST) | COLUMN_BIT(DEVICE_EXPOSED),
     COLUMN_BIT(GAP_HOST) | COLUMN_BIT(GAP_DEVICE),
-    COLUMN_BIT(EVENT_HOST),
+    COLUMN_BIT(STEP_EVENT_HOST),
 };
 
 struct showing {

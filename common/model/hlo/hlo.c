@@ -46,7 +46,7 @@ HOT bool has_id(const void *sought, uint32_t number)
 
 static struct hash_slot *slot_of_computation(const struct decoder *decoder, int64_t id)
 {
-    uint32_t hash = hash_neighbour((uint64_t)id / HASH_NEIGHBOURS, (uint64_t)id);
+    uint32_t hash = (uint32_t)hash_bytes(STR_OF(id));
     struct hash_slot *slot =
         hash_index_probe(&decoder->computations, hash, has_id,
                          &(struct id_search){decoder->module->computations, id});

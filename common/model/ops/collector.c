@@ -1,7 +1,35 @@
 /* Chooses the planes and lines that hold ops, and keeps the totals of each capture. */
 #include "common/model/ops/collector.h"
 
-#include "common/model/event/op_name.h"
+#include "common/model/ops/op_merge.h"
+#include "common/model/ops/op_variant.h"
+
+struct collected_capture {
+    const struct xcapture *capture;
+    interned host;
+    bool takes_host_ops, has_ops, has_unknown_idle;
+    struct device_time time;
+    struct op_totals totals;
+    int128 markers, device_steps, most_device_steps;
+};
+
+struct collected_plane {
+    struct device_info *device; /* stays for the plane's further pieces */
+    struct op_sampler sampler;
+    struct op_variants *variants;
+    struct dict step_groups;
+    struct window last_marker;
+};
+
+struct collector {
+    struct collector_options options;
+    struct op_profile *profile;
+    struct op_profile part; /* the profile of a worker */
+    struct programs programs;
+    struct timelines *timelines;
+    struct collected_capture current;
+    struct collected_plane plane;
+};
 
 static int count_steps(struct collector *collector, struct xchunk *chunk)
 {
@@ -10,17 +38,18 @@ static int count_steps(struct collector *collector, struct xchunk *chunk)
         struct xvalue start = xstats_find(xevent_stats(&event), XSTAT_DEVICE_OFFSET_PS);
         struct xvalue duration = xstats_find(xevent_stats(&event), XSTAT_DEVICE_DURATION_PS);
         bool is_new = true; /* streams that interleave split a GPU's step into several events */
-        if (collector->device->is_gpu && group.kind &&
-            !dict_put(&collector->step_groups, STR_OF(group.bits), &is_new))
+        if (collector->plane.device->is_gpu && group.kind &&
+            !dict_put(&collector->plane.step_groups, STR_OF(group.bits), &is_new))
             return -1;
-        collector->device_steps += is_new;
-        if (!collector->device->is_gpu && !event.is_aggregated)
-            timeline_extend(collector->timeline,
-                            start.kind && duration.kind
-                                ? window_at((int64_t)start.bits, (int64_t)duration.bits)
-                                : xevent_window(&event));
+        collector->current.device_steps += is_new;
+        if (!collector->plane.device->is_gpu && !event.is_aggregated)
+            timelines_extend(collector->timelines,
+                             start.kind && duration.kind
+                                 ? window_at((int64_t)start.bits, (int64_t)duration.bits)
+                                 : xevent_window(&event));
     }
-    collector->most_device_steps = MAX(collector->most_device_steps, collector->device_steps);
+    collector->current.most_device_steps =
+        MAX(collector->current.most_device_steps, collector->current.device_steps);
     return 0;
 }
 
@@ -33,7 +62,8 @@ static int count_program_runs(struct collector *collector, struct xchunk *chunk)
             continue;
         struct program *program = programs_get(&collector->programs, &id, name);
         int128 *runs =
-            program ? dict_put(&program->runs_by_device, STR_OF(collector->device), NULL) : NULL;
+            program ? dict_put(&program->runs_by_device, STR_OF(collector->plane.device), NULL)
+                    : NULL;
         if (!runs)
             return -1;
         *runs += MAX(event.occurrences, 1);
@@ -41,31 +71,43 @@ static int count_program_runs(struct collector *collector, struct xchunk *chunk)
     return 0;
 }
 
+static int decode(void *context, struct xchunk *chunk)
+{
+    const struct collector *collector = context;
+    return chunk->line->kind == XLINE_WORK ? op_samples_decode(&collector->plane.sampler, chunk)
+                                           : 0;
+}
+
 static int commit(void *context, struct xchunk *chunk)
 {
     struct collector *collector = context;
+    size_t offset = 0;
     if (chunk->line->kind != XLINE_WORK)
         return (chunk->line->kind == XLINE_STEPS ? count_steps : count_program_runs)(collector,
                                                                                      chunk);
-    return samples_add(collector, chunk);
+    for (const struct op_sample *sample; (sample = op_samples_next(chunk, &offset));) {
+        if (sample->form != SAMPLE_NO_OP ||
+            window_contains(collector->plane.last_marker, sample->time))
+            continue;
+        collector->current.markers += !window_contains(sample->time, collector->plane.last_marker);
+        collector->plane.last_marker = sample->time;
+    }
+    return op_variants_add(collector->plane.variants, chunk, collector->plane.sampler.needs_time);
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct collector *collector = context;
     enum op_choice choice = collector->options.choice;
-    bool has_device = capture->has_gpu || capture->has_tpu;
-    collector->saw_capture = true;
-    collector->saw_device |= has_device;
-    collector->capture = collector->time.capture = capture;
-    collector->host = intern(&collector->profile->names, capture->host);
-    collector->takes_host_ops = choice == OPS_HOST || (!has_device && choice <= OPS_EVERYTHING);
-    collector->has_ops = false;
-    collector->has_unknown_idle = capture->filtered || !collector->options.wants_idle;
-    collector->totals = (struct op_totals){0};
-    collector->markers = collector->most_device_steps = 0;
-    collector->time.busy_ps = collector->time.idle_ps = 0;
-    collector->time.ops.count = 0;
+    collector->profile->has_capture = true;
+    collector->profile->has_device |= xcapture_has_device(capture);
+    collector->current = (struct collected_capture){
+        .capture = capture,
+        .host = intern(&collector->profile->names, capture->host),
+        .takes_host_ops =
+            choice == OPS_HOST || (!xcapture_has_device(capture) && choice <= OPS_EVERYTHING),
+        .has_unknown_idle = capture->filtered || !collector->options.wants_idle,
+    };
     return 0;
 }
 
@@ -78,88 +120,68 @@ static bool wants_device_ops(const struct collector *collector, const struct xpl
 static bool wants_plane(void *context, const struct xplane *plane)
 {
     const struct collector *collector = context;
-    bool counts_steps = collector->options.wants_runs && !collector->capture->selected_steps;
+    bool counts_steps =
+        collector->options.wants_runs && !collector->current.capture->selected_steps;
     if (plane->kind == XPLANE_HOST)
-        return collector->takes_host_ops || counts_steps;
-    return (plane->kind == XPLANE_GPU || plane->kind == XPLANE_TPU ||
-            plane->kind == XPLANE_SPARSE_CORE) &&
+        return collector->current.takes_host_ops || counts_steps;
+    return xplane_kind_is_device(plane->kind) &&
            (wants_device_ops(collector, plane) || counts_steps);
 }
 
-/* Returns whether any event of the plane can matter. */
-static bool prepare_host_plane(struct collector *collector, const struct xplane *plane)
+/* XVISIT_SKIP if no event of the plane can matter. */
+static int prepare_host_sampler(struct collector *collector, const struct xplane *plane)
 {
-    bool has_ops = false;
-    collector->looks_for_thunks =
-        collector->takes_host_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
-    if (collector->options.skips_uncompiled && !collector->looks_for_thunks)
-        return false;
-    collector->looks_for_markers =
-        collector->options.wants_runs &&
-        (xplane_stat_of_type(plane, XSTAT_STEP_NUM) || xplane_stat_of_type(plane, XSTAT_ROOT));
-    for (size_t i = 0; i < plane->events.count && collector->takes_host_ops; i++)
-        has_ops |= collector->is_host_op[i] = op_name_parse(plane->events.items[i].name).kind;
-    return has_ops || collector->looks_for_thunks || collector->looks_for_markers;
+    struct op_sampler *sampler = &collector->plane.sampler;
+    bool takes_ops = collector->current.takes_host_ops;
+    sampler->takes_thunks = takes_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
+    if (collector->options.skips_uncompiled && !sampler->takes_thunks)
+        return XVISIT_SKIP;
+    sampler->classes = event_classes(plane);
+    if (!sampler->classes)
+        return -1;
+    sampler->takes_markers =
+        collector->options.wants_runs && plane_may_have_markers(plane, sampler->classes);
+    for (size_t i = 0; i < plane->events.count && takes_ops; i++)
+        sampler->takes_framework_ops |= sampler->classes[i].has_op_name;
+    return sampler->takes_framework_ops || sampler->takes_thunks || sampler->takes_markers
+               ? 0
+               : XVISIT_SKIP;
 }
 
-static void forget_plane(struct collector *collector)
+static void forget_plane(struct collected_plane *plane)
 {
-    free(collector->is_host_op);
-    free(collector->last_variants);
-    collector->is_host_op = NULL;
-    collector->last_variants = NULL;
-    collector->variants = NULL;
-    dict_free(&collector->more_variants);
-    dict_free(&collector->launches);
-    arena_free(&collector->variant_arena);
-}
-
-static void forget_threads(struct collector *collector)
-{
-    DICT_EACH (struct timeline, thread, &collector->threads)
-        timeline_free(thread);
-    dict_free(&collector->threads);
-    collector->timeline = &collector->reused;
-}
-
-static int close_timelines(struct collector *collector)
-{
-    DICT_EACH (struct timeline, thread, &collector->threads)
-        if (timeline_close(thread))
-            return -1;
-    forget_threads(collector);
-    int result = timeline_close(&collector->reused);
-    collector->past_chunks.count = 0;
-    return result;
+    free(plane->sampler.classes);
+    op_variants_free(plane->variants);
+    plane->sampler = (struct op_sampler){0};
+    plane->variants = NULL;
 }
 
 static int begin_plane(void *context, const struct xplane *plane)
 {
     struct collector *collector = context;
-    if (!plane->continues || !collector->device) {
-        collector->device = arena_alloc(&collector->programs.arena, 1, sizeof *collector->device);
-        if (!collector->device || close_timelines(collector))
-            return -1;
-        collector->device->name = intern(&collector->profile->names, plane->name);
-        collector->device->is_gpu = plane->kind == XPLANE_GPU;
-        collector->device_steps = 0;
-        dict_free(&collector->step_groups);
+    struct device_info *device = collector->plane.device;
+    bool nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
+    if (!plane->continues || !device) {
+        device = collector->plane.device = programs_add_device(&collector->programs, plane);
+        collector->current.device_steps = 0;
+        dict_free(&collector->plane.step_groups);
     }
-    if (!collector->device->peaks.flops_per_s && !collector->device->peaks.bytes_per_s)
-        collector->device->peaks = peaks_of(plane);
-    forget_plane(collector);
-    collector->plane = plane;
-    collector->aggregated_ps = 0;
-    collector->reused.nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
-    collector->times_ops = collector->reused.nests || collector->options.wants_idle;
-    /* A GPU's streams share a timeline, which would always have to be replayed. */
-    timeline_allow_replay(&collector->reused, plane->is_in_file && plane->kind != XPLANE_GPU &&
-                                                  !collector->capture->in_pieces);
-    collector->is_host_op = memory_zeroed(plane->events.count, sizeof *collector->is_host_op);
-    collector->last_variants = memory_zeroed(plane->events.count, sizeof *collector->last_variants);
-    if (!collector->is_host_op || !collector->last_variants)
+    if (!device || timelines_begin_plane(collector->timelines, plane, nests))
         return -1;
-    return plane->kind == XPLANE_HOST && !prepare_host_plane(collector, plane) ? XVISIT_SKIP : 0;
+    if (!device->peaks.flops_per_s && !device->peaks.bytes_per_s)
+        device->peaks = peaks_of(plane);
+    struct op_context ops = {.options = &collector->options,
+                             .profile = collector->profile,
+                             .programs = &collector->programs,
+                             .plane = plane,
+                             .host = collector->current.host,
+                             .device = device};
+    forget_plane(&collector->plane);
+    collector->plane.sampler.needs_time = nests || collector->options.wants_idle;
+    collector->plane.variants = op_variants_new(&ops, collector->timelines);
+    if (!collector->plane.variants)
+        return -1;
+    return plane->kind == XPLANE_HOST ? prepare_host_sampler(collector, plane) : 0;
 }
 
 static bool wants_line(void *context, const struct xline *line)
@@ -174,56 +196,42 @@ static bool wants_line(void *context, const struct xline *line)
 static int begin_line(void *context, const struct xline *line)
 {
     struct collector *collector = context;
-    const uint64_t key[] = {(uint64_t)line->id, hash_bytes(line->name)};
-    if (line->plane->kind != XPLANE_HOST || line->continues)
-        return 0;
-    collector->last_marker = (struct window){INT64_MIN, INT64_MIN};
-    if (!collector->capture->in_pieces)
-        return close_timelines(collector);
-    bool is_new;
-    collector->timeline = dict_put(&collector->threads, STR_OF(key), &is_new);
-    if (collector->timeline && is_new)
-        timeline_init(collector->timeline, &collector->time);
-    return collector->timeline ? 0 : -1;
+    collector->plane.last_marker = (struct window){INT64_MIN, INT64_MIN};
+    return line->kind == XLINE_WORK ? timelines_begin_line(collector->timelines, line) : 0;
 }
 
 static int end_plane(void *context, const struct xplane *plane)
 {
     struct collector *collector = context;
-    struct peaks peaks = collector->device->peaks;
-    bool has_ops = false;
-    if (timeline_can_replay(collector->timeline) && close_timelines(collector))
+    struct collected_capture *current = &collector->current;
+    struct device_info *device = collector->plane.device;
+    struct plane_sums sums;
+    if (op_variants_finish(collector->plane.variants, &sums))
         return -1;
-    for (struct op_variant *variant = collector->variants; variant; variant = variant->previous) {
-        const struct variant_costs *costs = variant->costs;
-        if (!variant->op)
-            continue;
-        has_ops = true;
-        variant_flush(variant);
-        if (costs && op_add_costs(variant->table, variant->op,
-                                  op_costs_of(costs->executions, costs->flops, costs->bytes,
-                                              costs->memory_bytes, peaks)))
-            return -1;
-    }
-    if (collector->aggregated_ps) {
+    forget_plane(&collector->plane);
+    if (sums.aggregated_ps) {
         int64_t elapsed_ps = xvalue_integer(
             xstats_find(xplane_stats(plane), XSTAT_TOTAL_PROFILE_DURATION_PS), UNKNOWN);
-        collector->has_unknown_idle |= elapsed_ps < 0;
-        collector->time.busy_ps += collector->aggregated_ps;
-        collector->time.idle_ps += MAX(elapsed_ps - collector->aggregated_ps, 0);
+        current->has_unknown_idle |= elapsed_ps < 0;
+        current->time.busy_ps += sums.aggregated_ps;
+        current->time.idle_ps += MAX(elapsed_ps - sums.aggregated_ps, 0);
     }
-    collector->has_ops |= has_ops;
-    forget_plane(collector);
-    struct op_totals device = {.lowest_peaks = peaks, .highest_peaks = peaks};
-    device.hardware = plane->kind == XPLANE_HOST  ? HARDWARE_CPU
-                      : plane->kind == XPLANE_GPU ? HARDWARE_GPU
-                                                  : HARDWARE_TPU;
-    device.places = collector->options.choice == OPS_COPIES ? PLACE_COPIES
-                    : plane->kind == XPLANE_HOST            ? PLACE_HOST
-                                                            : PLACE_DEVICE;
-    device.devices = !collector->device->has_ops && plane->kind != XPLANE_HOST;
-    collector->device->has_ops |= has_ops;
-    return has_ops ? op_totals_add(&collector->totals, &device) : 0;
+    if (!sums.has_ops)
+        return 0;
+    bool is_host = plane->kind == XPLANE_HOST;
+    struct op_totals totals = {
+        .lowest_peaks = device->peaks,
+        .highest_peaks = device->peaks,
+        .hardware = is_host          ? HARDWARE_CPU
+                    : device->is_gpu ? HARDWARE_GPU
+                                     : HARDWARE_TPU,
+        .places = collector->options.choice == OPS_COPIES ? PLACE_COPIES
+                  : is_host                               ? PLACE_HOST
+                                                          : PLACE_DEVICE,
+        .devices = !device->has_ops && !is_host,
+    };
+    current->has_ops = device->has_ops = true;
+    return op_totals_add(&current->totals, &totals);
 }
 
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
@@ -240,38 +248,43 @@ static int show_program(void *context, const struct program *program)
 {
     const struct collector *collector = context;
     const struct collector_options *options = &collector->options;
-    return options->program ? options->program(options->context, collector->capture, program) : 0;
+    return options->program
+               ? options->program(options->context, collector->current.capture, program)
+               : 0;
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct collector *collector = context;
-    struct op_totals *totals = &collector->totals;
+    struct op_totals *totals = &collector->current.totals;
     const struct program *dominant = NULL;
-    if (close_timelines(collector) ||
+    if (timelines_end_capture(collector->timelines, &collector->current.time) ||
         programs_finish(&collector->programs, show_program, collector))
         return -1;
     ARRAY_EACH (program, &collector->programs.all)
         if ((*program)->self_ps > (dominant ? dominant->self_ps : 0))
             dominant = *program;
     /* A GPU's Steps line also has the steps at the edges, whose host markers were not recorded. */
-    bool goes_by_device = !collector->markers || (capture->has_gpu && collector->most_device_steps);
+    bool goes_by_device =
+        !collector->current.markers || (capture->has_gpu && collector->current.most_device_steps);
     int128 steps = capture->selected_steps ? capture->selected_steps
-                   : goes_by_device        ? collector->most_device_steps
-                                           : collector->markers;
+                   : goes_by_device        ? collector->current.most_device_steps
+                                           : collector->current.markers;
     totals->steps = steps && collector->options.wants_runs ? steps : UNKNOWN;
     totals->program_runs = dominant ? dominant->runs : UNKNOWN;
     totals->main_program = dominant ? program_identity(text_of(dominant->name)) : 0;
     totals->is_filtered = capture->filtered;
     totals->runs = steps || !collector->options.wants_runs ? totals->steps : totals->program_runs;
-    totals->idle_ps = collector->has_unknown_idle ? UNKNOWN : collector->time.idle_ps;
-    totals->elapsed_ps =
-        collector->has_unknown_idle ? UNKNOWN : collector->time.busy_ps + totals->idle_ps;
-    collector->device = NULL;
+    totals->idle_ps =
+        collector->current.has_unknown_idle ? UNKNOWN : collector->current.time.idle_ps;
+    totals->elapsed_ps = collector->current.has_unknown_idle
+                             ? UNKNOWN
+                             : collector->current.time.busy_ps + totals->idle_ps;
+    collector->plane.device = NULL;
     programs_clear(&collector->programs);
-    if (!collector->has_ops)
+    if (!collector->current.has_ops)
         *totals = (struct op_totals){0};
-    totals->captures = collector->has_ops || !collector->takes_host_ops;
+    totals->captures = collector->current.has_ops || !collector->current.takes_host_ops;
     return op_totals_add(&collector->profile->totals, totals);
 }
 
@@ -281,53 +294,91 @@ const struct xvisitor collector_visitor = {
     .plane_begin = begin_plane,
     .wants_line = wants_line,
     .line_begin = begin_line,
-    .decode = samples_take,
+    .decode = decode,
     .commit = commit,
     .plane_end = end_plane,
     .module = take_module,
     .capture_end = end_capture,
 };
 
-void collector_init(struct collector *collector, struct op_profile *profile,
-                    const struct collector_options *options)
+struct collector *collector_new(struct op_profile *profile, const struct collector_options *options)
 {
+    struct collector *collector = memory_zeroed(1, sizeof *collector);
+    if (!collector)
+        return NULL;
     *collector = (struct collector){
         .options = *options,
-        .profile = profile,
-        .programs = {profile, options->wants_fused, options->choice == OPS_COPIES,
-                     options->needs_sound_modules, options->remark, options->context},
-        .more_variants = DICT(struct op_variant *),
-        .launches = DICT(struct known_launch),
-
-        .time = {.threads = options->threads, .replay = samples_replay, .context = collector},
-        .timeline = &collector->reused,
-        .threads = DICT(struct timeline),
+        .profile = profile ? profile : &collector->part,
+        .part = op_part_new(),
+        .programs = {.profile = profile ? profile : &collector->part,
+                     .wants_fused = options->wants_fused,
+                     .keeps_copy_sizes = options->choice == OPS_COPIES,
+                     .needs_sound_modules = options->needs_sound_modules,
+                     .remark = options->remark,
+                     .context = options->context},
+        .timelines = timelines_new(options->threads),
     };
     programs_init(&collector->programs);
-    timeline_init(&collector->reused, &collector->time);
+    if (collector->timelines)
+        return collector;
+    collector_free(collector);
+    return NULL;
 }
 
 void collector_free(struct collector *collector)
 {
-    forget_plane(collector);
-    dict_free(&collector->step_groups);
+    if (!collector)
+        return;
+    forget_plane(&collector->plane);
+    dict_free(&collector->plane.step_groups);
     programs_free(&collector->programs);
-    forget_threads(collector);
-    timeline_free(&collector->reused);
-    ARRAY_FREE(&collector->time.ops);
-    ARRAY_FREE(&collector->past_chunks);
+    timelines_free(collector->timelines);
+    op_profile_free(&collector->part);
+    free(collector);
 }
 
-int collector_fail_empty(const struct collector *collector)
+void *collector_context(const struct collector *collector)
 {
-    enum op_choice choice = collector->options.choice;
+    return collector->options.context;
+}
+
+static void *new_worker(void *context)
+{
+    struct collector_options options = ((const struct collector *)context)->options;
+    options.threads = 1;
+    options.needs_sound_modules = true; /* a remark would come out of turn */
+    return collector_new(NULL, &options);
+}
+
+static int merge_worker(void *context, void *worker_context, struct str host)
+{
+    enum { MOST_KEPT_NAMES = 1 << 16 }; /* hosts mostly share their names, so a worker keeps them */
+    struct collector *collector = context, *worker = worker_context;
+    int result = op_profile_merge(collector->profile, &worker->part, host);
+    if (worker->part.names.values.count > MOST_KEPT_NAMES) {
+        programs_free(&worker->programs); /* what it remembers of modules points into the names */
+        op_profile_free(&worker->part);
+    }
+    return result;
+}
+
+static void free_worker(void *worker)
+{
+    collector_free(worker);
+}
+
+const struct xworkers collector_workers = {
+    .worker_new = new_worker, .merge = merge_worker, .worker_free = free_worker};
+
+int collector_fail_empty(const struct op_profile *profile, enum op_choice choice)
+{
     const char *reason =
-        !collector->saw_capture
+        !profile->has_capture
             ? "the input has no rows; did the command before this one find nothing?"
         : choice == OPS_COPIES ? "no GPU copy or memset is in the input"
-        : choice == OPS_DEVICE && !collector->saw_device
+        : choice == OPS_DEVICE && !profile->has_device
             ? "the capture has no device planes; --on host shows the host's ops"
-        : choice != OPS_HOST && collector->saw_device
+        : choice != OPS_HOST && profile->has_device
             ? "the input has no kernels or ops on its devices; `xspace-cat --check` tells why, and "
               "--on host shows the host's ops"
             : "the input has no TensorFlow ops or XLA thunks on its host; record while the model "

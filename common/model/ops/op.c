@@ -70,16 +70,12 @@ HOT bool has_same_key(const void *sought, uint32_t number)
     return true;
 }
 
-/* New rows mostly have new names, which lie side by side in memory. */
 static uint32_t hash_key(const struct op_table *table, const struct op *op)
 {
-    interned name = table->key & OP_BIT(OP_NAME) ? op->fields[OP_NAME] : NULL;
-    uint64_t place = (uintptr_t)name / 64, hash = place / HASH_NEIGHBOURS;
-    for (unsigned left = table->key & ~OP_BIT(OP_NAME); left; left &= left - 1) {
-        interned text = op->fields[__builtin_ctz(left)];
-        hash = hash * 0x9e3779b97f4a7c15ULL + (text == name ? 1 : (uintptr_t)text);
-    }
-    return hash_neighbour(hash, place);
+    uint64_t hash = 0;
+    for (unsigned left = table->key; left; left &= left - 1)
+        hash = (hash + (uintptr_t)op->fields[__builtin_ctz(left)]) * 0x9e3779b97f4a7c15ULL;
+    return (uint32_t)hash_bytes(STR_OF(hash));
 }
 
 struct op *op_table_add(struct op_table *table, const struct op *like)
@@ -216,9 +212,16 @@ int op_totals_add(struct op_totals *sum, const struct op_totals *part)
                : 0;
 }
 
-void op_profile_free(struct op_profile *profile)
+void op_profile_clear(struct op_profile *profile)
 {
     op_table_free(&profile->ops);
     fusions_free(&profile->fusions);
+    profile->totals = (struct op_totals){0};
+    profile->has_capture = profile->has_device = false;
+}
+
+void op_profile_free(struct op_profile *profile)
+{
+    op_profile_clear(profile);
     dict_free(&profile->names);
 }

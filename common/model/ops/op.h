@@ -134,6 +134,8 @@ struct op_profile {
     struct op_table ops;
     struct dict fusions; /* see fusion.h */
     struct op_totals totals;
+    bool has_capture, has_device; /* whether any was read, even without ops */
 };
 
+void op_profile_clear(struct op_profile *profile); /* keeps the names */
 void op_profile_free(struct op_profile *profile);

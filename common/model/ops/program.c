@@ -10,6 +10,15 @@ void programs_init(struct programs *programs)
     programs->digests = DICT(struct dict);
 }
 
+struct device_info *programs_add_device(struct programs *programs, const struct xplane *plane)
+{
+    struct device_info *device = arena_alloc(&programs->arena, 1, sizeof *device);
+    if (device)
+        *device = (struct device_info){.name = intern(&programs->profile->names, plane->name),
+                                       .is_gpu = plane->kind == XPLANE_GPU};
+    return device;
+}
+
 static struct program *new_program(struct programs *programs, const uint64_t *id)
 {
     struct program *program = arena_alloc(&programs->arena, 1, sizeof *program);

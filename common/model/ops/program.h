@@ -73,6 +73,9 @@ struct programs {
 
 void programs_init(struct programs *programs);
 
+/* Lasts until programs_clear(). */
+struct device_info *programs_add_device(struct programs *programs, const struct xplane *plane);
+
 /* The program that an event names; `id` may be NULL and `name` empty. With neither, the strays. */
 struct program *programs_get(struct programs *programs, const uint64_t *id, struct str name);
 

@@ -1,4 +1,5 @@
 /* Joins the ops that ran to the instructions of their module. */
+#include "common/model/event/event_class.h"
 #include "common/model/event/op_name.h"
 #include "common/model/hlo/hlo.h"
 #include "common/model/ops/program.h"
@@ -101,7 +102,7 @@ struct digest_entry {
 static struct clue clue_of(const struct pending_op *pending)
 {
     interned hlo_op = pending->op.fields[OP_HLO_OP];
-    return pending->device->is_gpu && (!hlo_op || str_starts(*hlo_op, "command_buffer"))
+    return pending->device->is_gpu && (!hlo_op || hlo_op_is_command_buffer(*hlo_op))
                ? (struct clue){.kernel = pending->op.fields[OP_NAME]}
                : (struct clue){.hlo_op = hlo_op};
 }

@@ -1,0 +1,92 @@
+/* The stats of one event, by type. A caller names the types that it wants in a mask, and a value
+ * is decoded only when it is asked for. */
+#pragma once
+
+#include "common/capture/event.h"
+
+#define NO_ID UINT64_MAX
+
+struct event_stats {
+    uint64_t seen; /* XSTAT_BIT()s */
+    struct xstats cursor;
+    struct xstat found[XSTAT_TYPE_COUNT]; /* set only where `seen` has the bit */
+};
+
+/* A stat may repeat. The first value counts, unless that is empty. */
+bool stat_is_empty(const struct xplane *plane, struct str message);
+
+HOT void stats_gather(struct event_stats *stats, struct xstats cursor, uint64_t wanted)
+{
+    uint64_t seen = 0;
+    for (struct xstat stat; xstats_next(&cursor, &stat);) {
+        uint64_t bit = XSTAT_BIT(stat.type);
+        struct xstat *found = &stats->found[stat.type];
+        if (!(wanted & bit) ||
+            (unlikely(seen & bit) && !stat_is_empty(cursor.plane, found->message)))
+            continue;
+        found->message = stat.message;
+        found->value_at = stat.value_at;
+        seen |= bit;
+    }
+    stats->seen = seen;
+    stats->cursor.plane = cursor.plane;
+    stats->cursor.malformed = cursor.malformed;
+    stats->cursor.strayed = cursor.strayed;
+}
+
+/* Decodes an event that xchunk_peek() gave, and gathers its stats in the same pass. */
+HOT void event_read(struct xevent *event, struct event_stats *stats, uint64_t wanted)
+{
+    xevent_open(event);
+    stats_gather(stats, xevent_stats(event), wanted);
+    xevent_settle(event, stats->cursor.strayed);
+}
+
+HOT bool stat_has(const struct event_stats *stats, enum xstat_type type)
+{
+    return stats->seen & XSTAT_BIT(type);
+}
+
+HOT struct xvalue stat_value(const struct event_stats *stats, enum xstat_type type)
+{
+    return stat_has(stats, type) ? xstat_value(&stats->cursor, &stats->found[type])
+                                 : (struct xvalue){0};
+}
+
+HOT struct str stat_text(const struct event_stats *stats, enum xstat_type type)
+{
+    return stat_value(stats, type).text;
+}
+
+/* For stat_number(). Some writers put a number in a text. */
+uint64_t stat_number_any(const struct event_stats *stats, enum xstat_type type, uint64_t otherwise);
+
+HOT uint64_t stat_number(const struct event_stats *stats, enum xstat_type type, uint64_t otherwise)
+{
+    uint64_t number;
+    if (!stat_has(stats, type))
+        return otherwise;
+    return likely(xstat_plain_integer(&stats->found[type], &number))
+               ? number
+               : stat_number_any(stats, type, otherwise);
+}
+
+/* A group or correlation id, or NO_ID. Writers use negative ones for none. */
+HOT uint64_t stat_id(const struct event_stats *stats, enum xstat_type type)
+{
+    uint64_t id = stat_number(stats, type, NO_ID);
+    return (int64_t)id < 0 ? NO_ID : id;
+}
+
+#define STATS_OF_DEVICE_TIME                                                                       \
+    (XSTAT_BIT(XSTAT_DEVICE_OFFSET_PS) | XSTAT_BIT(XSTAT_DEVICE_DURATION_PS))
+
+/* A TPU's event may also have a time by the device's own clock. */
+HOT bool stats_device_time(const struct event_stats *stats, struct window *time)
+{
+    if ((stats->seen & STATS_OF_DEVICE_TIME) != STATS_OF_DEVICE_TIME)
+        return false;
+    *time = window_at((int64_t)stat_number(stats, XSTAT_DEVICE_OFFSET_PS, 0),
+                      (int64_t)stat_number(stats, XSTAT_DEVICE_DURATION_PS, 0));
+    return true;
+}

@@ -1,0 +1,257 @@
+#include "xstep/link/linker.h"
+
+#include "common/model/event/title.h"
+#include "xstep/link/devices.h"
+#include "xstep/link/threads.h"
+
+/* What was last worked out for one event metadata of the current plane. */
+struct metadata_cache {
+    interned name;
+    uint32_t origin, line_origin;
+};
+
+struct linker {
+    struct link_sampler sampler; /* read by many threads */
+    struct metadata_cache *cache;
+
+    struct trace *trace;
+    struct threads *threads;
+    struct device_linker devices;
+    struct dict origin_numbers, device_numbers; /* of uint32_t */
+    struct buffer text;
+    uint32_t line_origin;
+    bool saw_gpu;
+    struct event_group last_group;
+    struct traced_program *last_program;
+};
+
+struct linker *linker_new(struct trace *trace, const struct xcapture *capture)
+{
+    struct linker *linker = memory_zeroed(1, sizeof *linker);
+    if (!linker)
+        return NULL;
+    trace->capture = capture;
+    trace->programs = DICT(struct traced_program);
+    trace->chunks = DICT(uint64_t);
+    *linker = (struct linker){
+        .sampler = {.has_device = xcapture_has_device(capture),
+                    .keeps_all = trace->options.keeps_names || trace->options.keeps_owners},
+        .trace = trace,
+        .devices = {.trace = trace, .launches = launches_new()},
+        .origin_numbers = DICT(uint32_t),
+        .device_numbers = DICT(uint32_t),
+    };
+    linker->threads = threads_new(trace, linker->devices.launches);
+    if (linker->threads && linker->devices.launches && ARRAY_PUSH(&trace->devices) &&
+        ARRAY_PUSH(&trace->origins))
+        return linker;
+    linker_free(linker);
+    return NULL;
+}
+
+void linker_free(struct linker *linker)
+{
+    if (!linker)
+        return;
+    link_sampler_free(&linker->sampler);
+    free(linker->cache);
+    threads_free(linker->threads);
+    launches_free(linker->devices.launches);
+    dict_free(&linker->origin_numbers);
+    dict_free(&linker->device_numbers);
+    buffer_free(&linker->text);
+    free(linker);
+}
+
+bool linker_wants_plane(const struct xplane *plane)
+{
+    return plane->kind == XPLANE_HOST || xplane_kind_is_device(plane->kind);
+}
+
+bool linker_wants_line(const struct xline *line)
+{
+    return line->kind == XLINE_WORK || line->kind == XLINE_STEPS ||
+           (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU);
+}
+
+static int enter_device(struct linker *linker, const struct xplane *plane)
+{
+    struct trace *trace = linker->trace;
+    struct traced_device device = {
+        .name = intern(&trace->names, plane->name), .kind = plane->kind, .ordinal = plane->ordinal};
+    uint32_t *number = dict_put(&linker->device_numbers, plane->name, NULL);
+    if (!number || (!*number && ARRAY_ADD(&trace->devices, device)))
+        return -1;
+    linker->devices.number = *number = *number ? *number : (uint32_t)trace->devices.count - 1;
+
+    /* The host's plane mostly comes first. If it has markers, a kernel only has to share the step
+     * of its launch, and needs no memory of its own. */
+    if (plane->kind == XPLANE_GPU && !linker->saw_gpu)
+        linker->devices.expects_markers = trace->markers.count && !trace->options.keeps_fragments;
+    linker->saw_gpu |= plane->kind == XPLANE_GPU;
+    return 0;
+}
+
+int linker_begin_plane(struct linker *linker, const struct xplane *plane)
+{
+    linker->devices.number = 0;
+    if ((!plane->continues && threads_finish(linker->threads)) ||
+        (plane->kind != XPLANE_HOST && enter_device(linker, plane)))
+        return -1;
+    free(linker->cache);
+
+    linker->cache = memory_zeroed(plane->events.count, sizeof *linker->cache);
+    return linker->cache ? link_sampler_begin_plane(&linker->sampler, plane) : -1;
+}
+
+/* 0 on failure. */
+static uint32_t origin_number(struct linker *linker, struct origin origin)
+{
+    struct trace *trace = linker->trace;
+    const interned key[] = {origin.plane, origin.line, origin.name};
+    uint32_t *number = dict_put(&linker->origin_numbers, STR_OF(key), NULL);
+    if (!number || *number)
+        return number ? *number : 0;
+    if (trace->origins.count >> (32 - ACTIVITY_BITS)) {
+        failure_set(STATUS_BAD_INPUT, "the capture passes the limit of 134 million event names");
+        return 0;
+    }
+    return *number = ARRAY_ADD(&trace->origins, origin) ? 0 : (uint32_t)trace->origins.count - 1;
+}
+
+int linker_begin_line(struct linker *linker, const struct xline *line)
+{
+    struct dict *names = &linker->trace->names;
+    linker->line_origin =
+        origin_number(linker, (struct origin){.device = linker->devices.number,
+                                              .plane = intern(names, line->plane->name),
+                                              .line = intern(names, line->display_name)});
+    if (!linker->line_origin)
+        return -1;
+    return linker->devices.number ? 0 : threads_begin_line(linker->threads, line);
+}
+
+int linker_decode(const struct linker *linker, struct xchunk *chunk)
+{
+    return link_samples_decode(&linker->sampler, chunk);
+}
+
+static interned name_of(struct linker *linker, const struct link_sample *sample)
+{
+    struct metadata_cache *cache = &linker->cache[sample->position];
+    const struct xevent_metadata *metadata = &linker->sampler.plane->events.items[sample->position];
+    bool is_tpu = linker->devices.number && linker->sampler.plane->kind != XPLANE_GPU;
+    if (!cache->name)
+        cache->name =
+            intern(&linker->trace->names, is_tpu ? xevent_display_name(metadata) : metadata->name);
+    return cache->name;
+}
+
+static uint32_t named_origin(struct linker *linker, const struct link_sample *sample)
+{
+    struct metadata_cache *cache = &linker->cache[sample->position];
+    if (cache->line_origin != linker->line_origin) {
+        struct origin origin = linker->trace->origins.items[linker->line_origin];
+        origin.name = sample->role == ROLE_REGION_START
+                          ? intern(&linker->trace->names, STR(REGION_NAME))
+                          : name_of(linker, sample);
+        cache->origin = origin_number(linker, origin);
+        cache->line_origin = linker->line_origin;
+    }
+    return cache->origin;
+}
+
+static interned compose(struct linker *linker, struct xchunk *chunk,
+                        const struct link_sample *sample,
+                        void (*print)(struct buffer *, const struct xevent *))
+{
+    struct xevent event;
+    xchunk_peek_at(chunk, sample->offset, &event);
+    xevent_open(&event);
+    linker->text.size = 0;
+    print(&linker->text, &event);
+    return intern(&linker->trace->names, buffer_view(&linker->text));
+}
+
+static struct traced_program *program_of(struct linker *linker, struct xchunk *chunk,
+                                         const struct link_sample *sample)
+{
+    struct traced_program *program = linker->last_program;
+    if (program && str_equal(*dict_key(program), STR_OF(sample->program)))
+        return program;
+    program = trace_program(linker->trace, sample->program);
+    if (program && !program->name)
+        program->name = compose(linker, chunk, sample, title_print_program);
+    return linker->last_program = program;
+}
+
+static node_id group_of(struct linker *linker, uint64_t group_id)
+{
+    if (!linker->last_group.node || linker->last_group.id != group_id)
+        linker->last_group =
+            (struct event_group){.id = group_id, .node = trace_group_node(linker->trace, group_id)};
+    return linker->last_group.node;
+}
+
+HOT int look_up(struct linker *linker, struct xchunk *chunk, struct linked_event *event)
+{
+    const struct link_sample *sample = event->sample;
+    enum xline_kind line = chunk->line->kind;
+    if (linker->trace->options.keeps_names && !(event->origin = named_origin(linker, sample)))
+        return -1;
+    /* A TPU numbers its own groups, which mean something only if the host has groups too. */
+    if (sample->group_id != NO_ID &&
+        (line == XLINE_WORK || linker->sampler.plane->kind == XPLANE_GPU))
+        event->group = group_of(linker, sample->group_id);
+    if (sample->role == ROLE_PROGRAM_OP)
+        return (event->program = program_of(linker, chunk, sample)) ? 0 : -1;
+    if (sample->role == ROLE_MARKER || sample->role == ROLE_GROUP_MARKER || line == XLINE_STEPS)
+        event->title = compose(linker, chunk, sample, title_print_step);
+    else if (sample->role == ROLE_FUNCTION || sample->role == ROLE_DISPATCH ||
+             line == XLINE_MODULES)
+        event->title = name_of(linker, sample);
+    return 0;
+}
+
+int linker_commit(struct linker *linker, struct xchunk *chunk)
+{
+    struct trace *trace = linker->trace;
+    const struct link_sample *samples = (const struct link_sample *)chunk->output.data;
+    if (trace->options.keeps_owners && chunk->line->kind == XLINE_WORK) {
+        struct chunk_key key = chunk_key(chunk);
+        uint64_t *first = dict_put(&trace->chunks, STR_OF(key), NULL);
+        if (!first)
+            return -1;
+        *first = trace->event_count;
+    }
+    for (size_t i = 0, count = chunk->output.size / sizeof *samples; i < count; i++) {
+        const struct link_sample *later = &samples[MIN(i + LOOK_AHEAD, count - 1)];
+        struct linked_event event = {.sample = &samples[i],
+                                     .number = trace->event_count + samples[i].number,
+                                     .origin = linker->line_origin};
+        graph_expect(&trace->graph, later->links.consumes);
+        if (later->role == ROLE_EXECUTOR)
+            graph_expect(&trace->graph, executor_key(later));
+        if (look_up(linker, chunk, &event) ||
+            (linker->devices.number ? devices_add(&linker->devices, chunk->line->kind, &event)
+                                    : threads_add(linker->threads, &event)))
+            return -1;
+    }
+    trace->event_count += chunk->event_count;
+    return memory_check();
+}
+
+int linker_finish(struct linker *linker)
+{
+    struct trace *trace = linker->trace;
+    if (threads_finish(linker->threads) || devices_finish(trace))
+        return -1;
+    launches_link(linker->devices.launches, &trace->graph);
+    launches_free(linker->devices.launches);
+    linker->devices.launches = NULL;
+    ARRAY_EACH (fragment, &trace->fragments)
+        if (!fragment->device &&
+            trace_add_span(trace, fragment->time, 0, ACTIVITY_CPU_RUN, fragment->node))
+            return -1;
+    return graph_close(&trace->graph);
+}
