@@ -29,7 +29,10 @@ static const struct column columns[] = {
                 "the file and line that made it"},
 };
 
-const struct table buffer_table = {"buffers", "--memory", columns, COUNT_OF(columns), false};
+const struct table buffer_table = {.name = "buffers",
+                                   .summary = "--memory",
+                                   .columns = columns,
+                                   .column_count = COUNT_OF(columns)};
 
 static const char *const use_names[USE_COUNT] = {"parameter", "output", "constant", "temporary"};
 

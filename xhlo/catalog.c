@@ -101,7 +101,10 @@ struct entry *catalog_add(struct catalog *catalog, struct str host, const struct
     if (extent_load(&extent, &catalog->loaded))
         return NULL;
     struct str bytes = extent_view(extent);
-    struct entry like = {module->program_id, bytes.size, hash_bytes(bytes), .name = module->name,
+    struct entry like = {.program_id = module->program_id,
+                         .size_bytes = bytes.size,
+                         .hash = hash_bytes(bytes),
+                         .name = module->name,
                          .host = host};
     struct entry *entry = admit(catalog, &like, &is_new);
     if (!entry || !is_new)

@@ -46,8 +46,10 @@ static const struct column columns[] = {
     [CATEGORY] = {"category", COLUMN_TEXT, 0, 0, "CATEGORY", "its category in xopprof"},
 };
 
-const struct table instruction_table = {"instructions", "--instructions", columns,
-                                        COUNT_OF(columns), false};
+const struct table instruction_table = {.name = "instructions",
+                                        .summary = "--instructions",
+                                        .columns = columns,
+                                        .column_count = COUNT_OF(columns)};
 
 struct instruction_row {
     const struct timing *timing;
@@ -121,8 +123,8 @@ static void print_summary(struct buffer *out, const struct subject *subject)
 int instructions_write(struct cli *cli, struct subject *subject)
 {
     struct hlo_module *module = subject->module;
-    struct instruction_rows all = {subject,
-                                   memory_zeroed(module->instruction_count, sizeof *all.rows)};
+    struct instruction_rows all = {
+        .subject = subject, .rows = memory_zeroed(module->instruction_count, sizeof *all.rows)};
     int result = all.rows ? 0 : -1;
     for (size_t i = 0; i < module->instruction_count && !result; i++) {
         const struct hlo_instruction *instruction = &module->instructions[i];

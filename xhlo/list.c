@@ -22,8 +22,10 @@ static const struct column columns[] = {
     [PATH] = {"file", COLUMN_TEXT, COLUMN_TAIL, 1, "FILE", "what --extract wrote"},
 };
 
-const struct table module_table = {"modules", "the list of modules", columns, COUNT_OF(columns),
-                                   false};
+const struct table module_table = {.name = "modules",
+                                   .summary = "the list of modules",
+                                   .columns = columns,
+                                   .column_count = COUNT_OF(columns)};
 
 struct module_rows {
     const entry_list *entries;

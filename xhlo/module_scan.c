@@ -18,7 +18,8 @@ static int extract(struct module_scan *scan, struct entry *entry, struct str pro
 static int pass_on(struct module_scan *scan, const struct xcapture *capture,
                    const struct xmodule *module, struct str proto)
 {
-    struct xmodule loaded = {module->program_id, module->name, extent_of(proto)};
+    struct xmodule loaded = {
+        .program_id = module->program_id, .name = module->name, .proto = extent_of(proto)};
     interned host = intern(&scan->names, capture->host);
     if (host != scan->streamed_host &&
         stream_writer.capture_begin(&scan->stream, &(struct xcapture){.host = capture->host}))
@@ -39,8 +40,9 @@ static int take_module(void *context, const struct xcapture *capture, const stru
     struct placement *placement = dict_put(&scan->placements, STR_OF(module->program_id), NULL);
     if (!placement)
         return -1;
-    *placement = (struct placement){entry, intern(&scan->names, capture->host),
-                                    intern(&scan->names, module->name)};
+    *placement = (struct placement){.entry = entry,
+                                    .host = intern(&scan->names, capture->host),
+                                    .name = intern(&scan->names, module->name)};
     if (proto.data && entry == scan->catalog.chosen)
         dict_free(&scan->timings); /* they were a worse match's */
     if (proto.data && scan->stream.sink && pass_on(scan, capture, module, proto))
@@ -74,11 +76,14 @@ static int add_timings(struct module_scan *scan, const struct program *program)
 {
     DICT_EACH (struct pending_op, pending, &program->pending) {
         const struct op *op = &pending->op;
-        struct timing timing = {op->self_ps, op->total_ps, pending->executions, never_ran.recorded,
-                                intern(&scan->names, text_of(op->fields[OP_CATEGORY]))};
+        struct timing timing = {.self_ps = op->self_ps,
+                                .total_ps = op->total_ps,
+                                .count = pending->executions,
+                                .recorded = never_ran.recorded,
+                                .category = intern(&scan->names, text_of(op->fields[OP_CATEGORY]))};
         if (op->costs && !pending->device->is_gpu && op->count > 0)
-            timing.recorded = (struct hlo_cost){each(op->costs->flops, op->count),
-                                                each(op->costs->bytes, op->count)};
+            timing.recorded = (struct hlo_cost){.flops = each(op->costs->flops, op->count),
+                                                .bytes = each(op->costs->bytes, op->count)};
         if (pending->instruction &&
             module_scan_add_timing(scan, text_of(pending->instruction->name), &timing))
             return -1;

@@ -34,7 +34,8 @@ static const struct column columns[COLUMN_TOTAL] = {
     {.name = "instruction", COLUMN_TEXT},
 };
 
-static const struct table state_table = {"module_state", NULL, columns, COLUMN_TOTAL, true};
+static const struct table state_table = {
+    .name = "module_state", .columns = columns, .column_count = COLUMN_TOTAL, .is_state = true};
 
 static int take_row(void *context, const struct table *table, const struct cell *cells,
                     column_set present)
@@ -70,18 +71,19 @@ static int take_row(void *context, const struct table *table, const struct cell 
     }
     if (!wants_timings)
         return 0;
-    struct timing timing = {values[SELF],
-                            values[TOTAL],
-                            values[COUNT],
-                            {(int64_t)values[FLOPS], (int64_t)values[BYTES]},
-                            intern(&scan->names, cell_to_text(&cells[CATEGORY]))};
+    struct timing timing = {
+        .self_ps = values[SELF],
+        .total_ps = values[TOTAL],
+        .count = values[COUNT],
+        .recorded = {.flops = (int64_t)values[FLOPS], .bytes = (int64_t)values[BYTES]},
+        .category = intern(&scan->names, cell_to_text(&cells[CATEGORY]))};
     return module_scan_add_timing(scan, cells[INSTRUCTION].text, &timing);
 }
 
 struct row_reader state_reader(struct module_scan *scan)
 {
     static const struct table *const tables[] = {&state_table, NULL};
-    return (struct row_reader){tables, false, scan, take_row};
+    return (struct row_reader){.tables = tables, .context = scan, .row = take_row};
 }
 
 static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
@@ -114,6 +116,7 @@ static void fill(void *context, size_t row, struct cell *cells, struct arena *sc
 int state_write(const struct module_scan *scan, struct cli *cli)
 {
     size_t count = scan->catalog.entries.values.count + scan->timings.values.count;
-    return report_write_state(cli, &state_table,
-                              &(struct report){.row_count = count, (void *)scan, fill});
+    return report_write_state(
+        cli, &state_table,
+        &(struct report){.row_count = count, .context = (void *)scan, .fill = fill});
 }

@@ -2,7 +2,7 @@
 
 #include "xhlo/notation.h"
 
-const struct timing never_ran = {.recorded = {HLO_UNKNOWN, HLO_UNKNOWN}};
+const struct timing never_ran = {.recorded = {.flops = HLO_UNKNOWN, .bytes = HLO_UNKNOWN}};
 
 int subject_label(struct subject *subject, const struct hlo_instruction *instruction,
                   const struct hlo_shape *shape, struct labels *labels)

@@ -324,7 +324,7 @@ int text_write(struct sink *sink, const struct hlo_module *module, unsigned thre
     struct listing listing = {
         .module = module, .sink = sink, .schedule = DICT(const Hlo__Numbers *)};
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
-        listing.printers[i] = (struct printer){module, .shapes = DICT(struct hlo_shape)};
+        listing.printers[i] = (struct printer){.module = module, .shapes = DICT(struct hlo_shape)};
     bool broken =
         order_lines(&listing) ||
         print_preamble(&sink->pending, module, listing.schedule.values.count, &listing.arena) ||

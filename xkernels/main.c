@@ -193,9 +193,12 @@ static int write_rows(struct xkernels *self)
         buffer_text(&self->note,
                     profile->totals.runs == profile->totals.steps ? " steps" : " runs");
     }
-    struct report report = {count,        self,
-                            fill_row,     weigh_row,
-                            compare_rows, .note_below = count ? buffer_view(&self->note) : STR("")};
+    struct report report = {.row_count = count,
+                            .context = self,
+                            .fill = fill_row,
+                            .weight = weigh_row,
+                            .compare = compare_rows,
+                            .note_below = count ? buffer_view(&self->note) : STR("")};
     if (choose_columns(self, by) || op_input_write_state(&self->input, &self->cli) ||
         report_write(&self->cli, &report))
         return -1;

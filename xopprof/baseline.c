@@ -202,8 +202,10 @@ static int compare(struct tree_comparison *self, bool draws)
 int compare_trees(struct profile_view *view, bool draws)
 {
     struct tree_comparison self = {.view = view, .baseline = *view->input};
-    self.baseline.other_rows = (struct row_reader){(const struct table *const[]){&node_table, NULL},
-                                                   false, &self, take_saved_node};
+    self.baseline.other_rows =
+        (struct row_reader){.tables = (const struct table *const[]){&node_table, NULL},
+                            .context = &self,
+                            .row = take_saved_node};
     self.comparison.keys = COMPARE_BIT(COMPARE_KIND) | COMPARE_BIT(COMPARE_NAME) |
                            COMPARE_BIT(COMPARE_OP_NAME) | COMPARE_BIT(COMPARE_CATEGORY) |
                            COMPARE_BIT(COMPARE_PROGRAM) | COMPARE_BIT(COMPARE_PATH);

@@ -170,7 +170,7 @@ static void print_page(const struct drawing *drawing, unsigned depth)
 int write_flame_graph(struct profile_view *view, const double *changes)
 {
     const struct tree *tree = &view->tree;
-    struct drawing drawing = {view, changes, false, &view->cli->out.pending};
+    struct drawing drawing = {.view = view, .changes = changes, .out = &view->cli->out.pending};
     int128 starts_ps[SCOPE_MAX_DEPTH + NODE_KIND_COUNT] = {0};
     unsigned depth = 0;
     ARRAY_EACH (node, &tree->nodes) {

@@ -26,7 +26,8 @@ static const struct column columns[NODE_COLUMN_COUNT] = {
 };
 /* clang-format on */
 
-const struct table node_table = {"nodes", "the tree", columns, NODE_COLUMN_COUNT, false};
+const struct table node_table = {
+    .name = "nodes", .summary = "the tree", .columns = columns, .column_count = NODE_COLUMN_COUNT};
 
 void node_fill(const struct profile_view *view, const struct node *node, struct cell *cells)
 {
@@ -149,9 +150,9 @@ int write_node_rows(struct profile_view *view)
     ARRAY_EACH (node, &view->tree.nodes)
         has_utilization |= node_flops_utilization(*node, view->peaks) >= 0 ||
                            node_bandwidth_utilization(*node, view->peaks) >= 0;
-    struct report report = {view->tree.nodes.count,
-                            view,
-                            fill,
+    struct report report = {.row_count = view->tree.nodes.count,
+                            .context = view,
+                            .fill = fill,
                             .depth = depth,
                             .style = style,
                             .note_below = has_utilization ? buffer_view(&peaks) : STR("")};

@@ -17,7 +17,7 @@ struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kin
 {
     struct node *node = arena_alloc(&tree->index.arena, 1, sizeof *node);
     if (node)
-        *node = (struct node){parent, name, .kind = kind};
+        *node = (struct node){.parent = parent, .name = name, .kind = kind};
     if (node && parent)
         link_node(node);
     return node;
@@ -27,7 +27,7 @@ struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kin
 static struct node *child_of(struct tree *tree, struct node *parent, enum node_kind kind,
                              interned name, interned program)
 {
-    const struct node like = {parent, name, program, .kind = kind};
+    const struct node like = {.parent = parent, .name = name, .program = program, .kind = kind};
     struct str key = str_head(STR_OF(like), offsetof(struct node, depth));
     bool is_new;
     struct node *node = parent ? dict_put(&tree->index, key, &is_new) : NULL;
@@ -196,9 +196,12 @@ int tree_add_fused(struct tree *tree, struct node *op)
     for (size_t i = 0; fusion && i < fusion->parts.count; i++, op->child_count++) {
         const struct fused_part *part = &fusion->parts.items[i];
         struct node *node = tree_new_node(tree, op, NODE_FUSED, part->name);
-        if (!node || node_add_measures(
-                         tree, node, part->count,
-                         &(struct op_costs){part->flops, part->bytes, UNKNOWN, UNKNOWN, UNKNOWN}))
+        if (!node || node_add_measures(tree, node, part->count,
+                                       &(struct op_costs){.flops = part->flops,
+                                                          .bytes = part->bytes,
+                                                          .memory_bytes = UNKNOWN,
+                                                          .flops_peak_fs = UNKNOWN,
+                                                          .bytes_peak_fs = UNKNOWN}))
             return -1;
         node->program = op->program;
         node->category = part->category;

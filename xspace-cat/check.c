@@ -25,28 +25,37 @@ static const struct column columns[COLUMN_TOTAL] = {
 };
 /* clang-format on */
 
-const struct table finding_table = {"findings", "--check", columns, COLUMN_TOTAL, false};
+const struct table finding_table = {
+    .name = "findings", .summary = "--check", .columns = columns, .column_count = COLUMN_TOTAL};
 
 struct test {
     const char *name, *remedy;
 };
 
 static const struct test
-    profiler_error = {"profiler_error", "fix what the profiler reports, and record again"},
-    profiler_warning = {"profiler_warning", "see whether it concerns what you measure"},
-    dropped_events = {"dropped_events", "record fewer steps, or raise the profiler's event limits"},
-    no_events = {"no_events", "run the model between the profiler's start and stop"},
-    blind_devices = {"empty_device", "check that CUPTI or the ROCm tracer loads and is permitted, "
-                                     "and that the model ran on the device while recording"},
-    unused_device = {"empty_device", "nothing, unless the job should have used it"},
-    early_stop = {"early_stop", "the trace buffer may have filled up: record fewer steps, or look "
-                                "only before that time with --to"},
-    missing_hlo =
-        {"missing_hlo",
-         "record with enable_hlo_proto, or put the program's *.hlo_proto.pb in the run directory"},
-    unattributed = {"unattributed",
-                    "record with command buffers off (XLA_FLAGS=--xla_gpu_enable_command_buffer=) "
-                    "and the host tracer on"};
+    profiler_error = {.name = "profiler_error",
+                      .remedy = "fix what the profiler reports, and record again"},
+    profiler_warning = {.name = "profiler_warning",
+                        .remedy = "see whether it concerns what you measure"},
+    dropped_events = {.name = "dropped_events",
+                      .remedy = "record fewer steps, or raise the profiler's event limits"},
+    no_events = {.name = "no_events",
+                 .remedy = "run the model between the profiler's start and stop"},
+    blind_devices = {.name = "empty_device",
+                     .remedy = "check that CUPTI or the ROCm tracer loads and is permitted, "
+                               "and that the model ran on the device while recording"},
+    unused_device = {.name = "empty_device",
+                     .remedy = "nothing, unless the job should have used it"},
+    early_stop = {.name = "early_stop",
+                  .remedy = "the trace buffer may have filled up: record fewer steps, or look "
+                            "only before that time with --to"},
+    missing_hlo = {.name = "missing_hlo",
+                   .remedy = "record with enable_hlo_proto, or put the program's *.hlo_proto.pb in "
+                             "the run directory"},
+    unattributed = {
+        .name = "unattributed",
+        .remedy = "record with command buffers off (XLA_FLAGS=--xla_gpu_enable_command_buffer=) "
+                  "and the host tracer on"};
 
 struct finding {
     enum severity severity;
@@ -213,7 +222,9 @@ static int decode(void *context, struct xchunk *chunk)
             chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(context, &event);
         if (counts)
             add_activity(&activity,
-                         (struct activity){1, time, launches ? time.start_ps : INT64_MIN});
+                         (struct activity){.events = 1,
+                                           .time = time,
+                                           .last_launch_ps = launches ? time.start_ps : INT64_MIN});
     }
 
     buffer_add(&chunk->output, STR_OF(activity));
@@ -332,8 +343,9 @@ static int run_check(struct check *check, struct collector *collector, struct cl
                                            .capture_end = end_events};
     static const struct xvisitor after_collector = {.wants_plane = xvisit_no_plane,
                                                     .capture_end = end_capture};
-    struct row_reader saved = {(const struct table *const[]){&finding_table, NULL}, false, check,
-                               take_row};
+    struct row_reader saved = {.tables = (const struct table *const[]){&finding_table, NULL},
+                               .context = check,
+                               .row = take_row};
     size_t serious = 0;
     if (cli_choose(cli, &finding_table, 0, 0) ||
         cli_read(cli, &(struct reading){.visits = {{&events, check, filter},
@@ -343,7 +355,11 @@ static int run_check(struct check *check, struct collector *collector, struct cl
                                         .notice = take_notice,
                                         .hides_notices = true}))
         return -1;
-    struct report rows = {check->findings.count, check, fill, weigh, .style = style};
+    struct report rows = {.row_count = check->findings.count,
+                          .context = check,
+                          .fill = fill,
+                          .weight = weigh,
+                          .style = style};
     bool has_input = check->capture_count || !filter;
     rows.note_below = rows.row_count || !has_input ? STR("") : STR("nothing is wrong");
     if (report_write(cli, &rows))

@@ -34,7 +34,8 @@ static const struct column columns[] = {
 };
 /* clang-format on */
 
-const struct table event_table = {"events", "events", columns, COUNT_OF(columns), false};
+const struct table event_table = {
+    .name = "events", .summary = "events", .columns = columns, .column_count = COUNT_OF(columns)};
 
 /* A row that waits to be sorted: its key, and its finished text. */
 struct held_row {
@@ -272,7 +273,7 @@ static int add_stat_columns(struct event_rows *rows, struct str list)
             return fail_usage("at most %d stats can have columns", TABLE_MAX_COLUMNS - FIRST_STAT);
         const char *copy = arena_copy(&rows->names, name).data;
         rows->columns[rows->table.column_count++] =
-            (struct column){copy, COLUMN_ANY, .heading = strchr(copy, ':') + 1};
+            (struct column){.name = copy, .type = COLUMN_ANY, .heading = strchr(copy, ':') + 1};
     }
     return 0;
 }

@@ -17,7 +17,8 @@ static const struct column columns[COLUMN_TOTAL] = {
 };
 /* clang-format on */
 
-const struct table line_table = {"lines", "--list", columns, COLUMN_TOTAL, false};
+const struct table line_table = {
+    .name = "lines", .summary = "--list", .columns = columns, .column_count = COLUMN_TOTAL};
 
 struct line_sums {
     int128 total_ps;
@@ -52,12 +53,14 @@ static void add_sums(struct line_sums *sums, struct line_sums more)
 static int find_line(struct line_list *list, struct str host, struct str plane, struct str name,
                      int64_t id)
 {
-    struct line_key key = {intern(&list->names, host), intern(&list->names, plane),
-                           intern(&list->names, name), id};
+    struct line_key key = {.host = intern(&list->names, host),
+                           .plane = intern(&list->names, plane),
+                           .name = intern(&list->names, name),
+                           .id = id};
     bool is_new;
     list->line = dict_put(&list->lines, STR_OF(key), &is_new);
     if (list->line && is_new)
-        *list->line = (struct listed_line){key, NO_EVENTS};
+        *list->line = (struct listed_line){.key = key, .sums = NO_EVENTS};
     return list->line ? 0 : -1;
 }
 
@@ -79,8 +82,9 @@ static int take_row(void *context, const struct table *table, const struct cell 
         return -1;
     struct window time = {(int64_t)cell_to_integer(&cells[START], INT64_MAX),
                           (int64_t)cell_to_integer(&cells[END], INT64_MIN)};
-    add_sums(&list->line->sums, (struct line_sums){cell_to_integer(&cells[TOTAL], 0),
-                                                   (uint64_t)cells[EVENTS].integer, time});
+    add_sums(&list->line->sums, (struct line_sums){.total_ps = cell_to_integer(&cells[TOTAL], 0),
+                                                   .events = (uint64_t)cells[EVENTS].integer,
+                                                   .time = time});
     return check_sum(list->line->sums.total_ps < 0 ? -list->line->sums.total_ps
                                                    : list->line->sums.total_ps);
 }
@@ -90,9 +94,10 @@ static int decode(void *context, struct xchunk *chunk)
     struct line_sums sums = NO_EVENTS;
     (void)context;
     for (struct xevent event; xchunk_next(chunk, &event);)
-        add_sums(&sums,
-                 (struct line_sums){event.duration_ps, 1,
-                                    event.is_aggregated ? WINDOW_NEVER : xevent_window(&event)});
+        add_sums(&sums, (struct line_sums){.total_ps = event.duration_ps,
+                                           .events = 1,
+                                           .time = event.is_aggregated ? WINDOW_NEVER
+                                                                       : xevent_window(&event)});
     buffer_add(&chunk->output, STR_OF(sums));
     return memory_check();
 }
@@ -134,13 +139,16 @@ int write_line_list(struct cli *cli, const struct xfilter *filter)
     static const struct xvisitor visitor = {
         .line_begin = begin_line, .decode = decode, .commit = commit};
     struct line_list list = {.lines = DICT(struct listed_line)};
-    struct row_reader rows = {(const struct table *const[]){&line_table, NULL}, false, &list,
-                              take_row};
+    struct row_reader rows = {.tables = (const struct table *const[]){&line_table, NULL},
+                              .context = &list,
+                              .row = take_row};
     int result = -1;
     if (!cli_choose(cli, &line_table, 0, 0) &&
         !cli_read(cli, &(struct reading){.visits = {{&visitor, &list, filter}},
                                          .rows = filter ? NULL : &rows})) {
-        struct report report = {list.lines.values.count, &list, fill,
+        struct report report = {.row_count = list.lines.values.count,
+                                .context = &list,
+                                .fill = fill,
                                 .compare = cli->sort ? compare_names : NULL};
         if (!report_write(cli, &report))
             result = report.row_count ? 0 : fail_no_events(filter);

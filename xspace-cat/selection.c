@@ -20,8 +20,9 @@ static bool matches(const struct selection *selection, enum pattern_target targe
     if (!found)
         buffer_add(&copy, name);
     ARRAY_EACH (pattern, &selection->patterns[target])
-        found = found || !regexec(pattern, buffer_string(&copy), 1,
-                                  &(regmatch_t){0, (regoff_t)copy.size}, REG_STARTEND);
+        found = found ||
+                !regexec(pattern, buffer_string(&copy), 1,
+                         &(regmatch_t){.rm_so = 0, .rm_eo = (regoff_t)copy.size}, REG_STARTEND);
     buffer_free(&copy);
     return found;
 }

@@ -36,8 +36,10 @@ static int write_plane(struct xspace_writer *writer, struct str before)
     ARRAY_EACH (part, &writer->parts) {
         buffer_add(&out->pending,
                    str_after(str_head(buffer_view(&writer->heads), part->head_end), done.head_end));
-        if (sink_write_extent(out, (struct extent){NULL, writer->spool.fd, done.spool_end,
-                                                   part->spool_end - done.spool_end}))
+        if (sink_write_extent(out, (struct extent){.data = NULL,
+                                                   .fd = writer->spool.fd,
+                                                   .offset = done.spool_end,
+                                                   .size = part->spool_end - done.spool_end}))
             return -1;
         done = *part;
     }

@@ -119,10 +119,12 @@ static int use_steps(struct step_analysis *analysis, struct steps *steps)
     if (sweep_run(trace, steps, &analysis->results) ||
         (trace->options.keeps_owners && selection_note(&analysis->selection, trace, steps)))
         return -1;
-    analysis->findings =
-        (struct findings){steps->all.count, steps->dropped, xcapture_has_device(trace->capture),
-                          steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
-                          is_mostly_outlasted(steps, trace)};
+    analysis->findings = (struct findings){
+        .step_count = steps->all.count,
+        .dropped_count = steps->dropped,
+        .has_device = xcapture_has_device(trace->capture),
+        .are_interleaved = steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
+        .is_mostly_outlasted = is_mostly_outlasted(steps, trace)};
     if (!analysis->is_worker)
         take_findings(analysis, trace->capture->host, &analysis->findings,
                       !analysis->is_second_pass || trace->options.keeps_fragments);

@@ -60,9 +60,10 @@ void decompressor_free(struct decompressor *decompressor)
 
 static ssize_t step_zstd(struct decompressor *decompressor, char *into, size_t size)
 {
-    ZSTD_inBuffer in = {decompressor->input.data, decompressor->input.size,
-                        decompressor->input_used};
-    ZSTD_outBuffer out = {into, size, 0};
+    ZSTD_inBuffer in = {.src = decompressor->input.data,
+                        .size = decompressor->input.size,
+                        .pos = decompressor->input_used};
+    ZSTD_outBuffer out = {.dst = into, .size = size, .pos = 0};
     size_t hint = ZSTD_decompressStream(decompressor->zstd, &out, &in);
     if (ZSTD_isError(hint))
         return fail("cannot decompress this zstd data: %s", ZSTD_getErrorName(hint));

@@ -19,8 +19,9 @@ void *dict_find(const struct dict *dict, struct str key)
     if (!dict->index.slots)
         return NULL;
     uint32_t hash = (uint32_t)hash_bytes(key);
-    uint32_t number =
-        hash_index_probe(&dict->index, hash, has_key, &(struct dict_search){dict, key})->number;
+    uint32_t number = hash_index_probe(&dict->index, hash, has_key,
+                                       &(struct dict_search){.dict = dict, .key = key})
+                          ->number;
     return number ? dict->values.items[number - 1] : NULL;
 }
 
@@ -44,8 +45,8 @@ void *dict_put(struct dict *dict, struct str key, bool *added)
     uint32_t hash = (uint32_t)hash_bytes(key);
     if (!hash_index_reserve(&dict->index, dict->values.count + 1))
         return NULL;
-    struct hash_slot *slot =
-        hash_index_probe(&dict->index, hash, has_key, &(struct dict_search){dict, key});
+    struct hash_slot *slot = hash_index_probe(&dict->index, hash, has_key,
+                                              &(struct dict_search){.dict = dict, .key = key});
     if (added)
         *added = !slot->number;
     if (slot->number)
@@ -54,7 +55,7 @@ void *dict_put(struct dict *dict, struct str key, bool *added)
     void *value = new_value(dict, key);
     if (!value || ARRAY_ADD(&dict->values, value))
         return NULL;
-    *slot = (struct hash_slot){hash, (uint32_t)dict->values.count};
+    *slot = (struct hash_slot){.hash = hash, .number = (uint32_t)dict->values.count};
     return value;
 }
 
@@ -63,7 +64,8 @@ void dict_free(struct dict *dict)
     free(dict->values.items);
     hash_index_free(&dict->index);
     arena_free(&dict->arena);
-    *dict = (struct dict){.value_bytes = dict->value_bytes, dict->is_keyed_by_value};
+    *dict = (struct dict){.value_bytes = dict->value_bytes,
+                          .is_keyed_by_value = dict->is_keyed_by_value};
 }
 
 interned intern(struct dict *names, struct str text)

@@ -27,7 +27,7 @@ bool hash_index_grow(struct hash_index *index, size_t item_count)
         slots[i & (count - 1)] = index->slots[old];
     }
     free(index->slots);
-    *index = (struct hash_index){slots, count};
+    *index = (struct hash_index){.slots = slots, .slot_count = count};
     return true;
 }
 

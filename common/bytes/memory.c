@@ -115,8 +115,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         struct arena_block *block = allocate_whole(block_bytes, 1);
         if (!block)
             return NULL;
-        *block = (struct arena_block){arena->last, block_bytes};
-        *arena = (struct arena){block, block->data, block_bytes - sizeof *block};
+        *block = (struct arena_block){.previous = arena->last, .size = block_bytes};
+        *arena = (struct arena){
+            .last = block, .at = block->data, .left_bytes = block_bytes - sizeof *block};
     }
     void *memory = arena->at;
     arena->at += bytes;
@@ -138,7 +139,8 @@ void arena_clear(struct arena *arena)
     arena->last = kept->previous;
     arena_free(arena);
     kept->previous = NULL;
-    *arena = (struct arena){kept, kept->data, kept->size - sizeof *kept};
+    *arena =
+        (struct arena){.last = kept, .at = kept->data, .left_bytes = kept->size - sizeof *kept};
 }
 
 void arena_free(struct arena *arena)

@@ -15,7 +15,7 @@ static void keep(void *arena, void *memory)
 
 void *message_unpack(const ProtobufCMessageDescriptor *type, struct str bytes, struct arena *arena)
 {
-    ProtobufCAllocator allocator = {allocate, keep, arena};
+    ProtobufCAllocator allocator = {.alloc = allocate, .free = keep, .allocator_data = arena};
     if (bytes.size) /* else it would still look at each of the type's fields */
         return protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);
     void *message = allocate(arena, type->sizeof_message);

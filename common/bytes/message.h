@@ -19,5 +19,5 @@ static inline struct str str_of_bytes(ProtobufCBinaryData bytes)
 
 static inline ProtobufCBinaryData bytes_of_str(struct str s)
 {
-    return (ProtobufCBinaryData){s.size, (uint8_t *)(s.size ? s.data : "")};
+    return (ProtobufCBinaryData){.len = s.size, .data = (uint8_t *)(s.size ? s.data : "")};
 }

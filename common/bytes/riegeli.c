@@ -118,12 +118,12 @@ static int emit_brotli(struct riegeli *file, struct str bytes)
 static int emit_zstd(struct riegeli *file, struct str bytes)
 {
     ZSTD_DStream *state = ZSTD_createDStream();
-    ZSTD_inBuffer in = {bytes.data, bytes.size, 0};
+    ZSTD_inBuffer in = {.src = bytes.data, .size = bytes.size, .pos = 0};
     int result = state ? 0 : fail("out of memory");
     if (state)
         ZSTD_DCtx_setParameter(state, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG_LIMIT);
     for (size_t hint = 1; !result && hint;) {
-        ZSTD_outBuffer out = {file->output.data, OUTPUT_BYTES, 0};
+        ZSTD_outBuffer out = {.dst = file->output.data, .size = OUTPUT_BYTES, .pos = 0};
         hint = ZSTD_decompressStream(state, &out, &in);
         if (ZSTD_isError(hint) || (hint && !out.pos && in.pos == in.size))
             result = damaged(file, "zstd cannot decode a chunk");
@@ -208,7 +208,8 @@ static int read_chunk(struct riegeli *file)
 
 int riegeli_join_records(struct source *source, struct spool *spool)
 {
-    struct riegeli file = {load_function("libhighwayhash.so.0", "HighwayHash64"), .source = source,
+    struct riegeli file = {.highway_hash = load_function("libhighwayhash.so.0", "HighwayHash64"),
+                           .source = source,
                            .spool = spool};
     struct str ahead;
     int result = file.highway_hash && buffer_reserve(&file.output, OUTPUT_BYTES) ? 0 : -1;

@@ -78,7 +78,10 @@ static int deal_and_sort(struct sorting *sorting, unsigned threads)
 int sample_sort(struct buffer *items, size_t item_size,
                 int (*compare)(const void *, const void *, void *), void *context, unsigned threads)
 {
-    struct sorting sorting = {items->data, items->size / item_size, item_size, compare,
+    struct sorting sorting = {.items = items->data,
+                              .count = items->size / item_size,
+                              .item_size = item_size,
+                              .compare = compare,
                               .context = context};
     struct buffer sorted = {0};
     sorting.pile_count = (sorting.count + PILE_ITEMS - 1) / PILE_ITEMS;

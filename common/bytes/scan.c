@@ -13,7 +13,10 @@ int file_window_show(struct file_window *window, uint64_t offset, size_t size, s
         bool is_near = offset >= window->offset && offset < window_end + WINDOW_MIN_BYTES;
         size_t usual = is_near ? MIN(2 * window->bytes.size, WINDOW_MAX_BYTES) : 0;
         usual = MAX(usual, WINDOW_MIN_BYTES);
-        struct extent part = {NULL, window->file.fd, offset, MIN(MAX(size, usual), left)};
+        struct extent part = {.data = NULL,
+                              .fd = window->file.fd,
+                              .offset = offset,
+                              .size = MIN(MAX(size, usual), left)};
         window->offset = offset;
         if (extent_load(&part, &window->bytes))
             return -1;
@@ -45,10 +48,11 @@ int scan_next(struct scan *scan, struct scan_field *field)
         return fail("byte %" PRIu64 ": malformed field; the file is damaged, so copy it again",
                     place);
     }
-    *field = (struct scan_field){head.tag,
-                                 head.value,
-                                 {NULL, file->fd, scan->at, head_size + size},
-                                 {NULL, file->fd, scan->at + head_size, size}};
+    *field = (struct scan_field){
+        .tag = head.tag,
+        .value = head.value,
+        .whole = {.data = NULL, .fd = file->fd, .offset = scan->at, .size = head_size + size},
+        .body = {.data = NULL, .fd = file->fd, .offset = scan->at + head_size, .size = size}};
     scan->at += head_size + size;
     return 1;
 }

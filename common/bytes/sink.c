@@ -114,9 +114,9 @@ static int write_out(struct sink *sink, struct str bytes, ZSTD_EndDirective dire
         return -1;
     if (!sink->zstd)
         return write_plain(sink, bytes);
-    ZSTD_inBuffer in = {bytes.data, bytes.size, 0};
+    ZSTD_inBuffer in = {.src = bytes.data, .size = bytes.size, .pos = 0};
     for (size_t left = 1; in.pos < in.size || (directive == ZSTD_e_end && left);) {
-        ZSTD_outBuffer out = {sink->compressed.data, COPY_BYTES, 0};
+        ZSTD_outBuffer out = {.dst = sink->compressed.data, .size = COPY_BYTES, .pos = 0};
         left = ZSTD_compressStream2(sink->zstd, &out, &in, directive);
         if (ZSTD_isError(left))
             return fail("cannot compress %s: %s", sink->name, ZSTD_getErrorName(left));
@@ -165,7 +165,10 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
         bytes.size -= (size_t)moved;
     }
     while (bytes.size && !sink->reader_gone) {
-        struct extent part = {NULL, bytes.fd, bytes.offset, MIN(bytes.size, COPY_BYTES)};
+        struct extent part = {.data = NULL,
+                              .fd = bytes.fd,
+                              .offset = bytes.offset,
+                              .size = MIN(bytes.size, COPY_BYTES)};
         if (extent_load(&part, &sink->copy) || sink_write(sink, extent_view(part)))
             return -1;
         bytes.offset += part.size;

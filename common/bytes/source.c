@@ -42,7 +42,10 @@ int source_open(struct source *source, int fd)
     if (S_ISFIFO(status.st_mode))
         fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
     source->is_plain_file = S_ISREG(status.st_mode) && offset >= 0 && offset < status.st_size;
-    source->file = (struct extent){NULL, fd, (uint64_t)offset, (uint64_t)(status.st_size - offset)};
+    source->file = (struct extent){.data = NULL,
+                                   .fd = fd,
+                                   .offset = (uint64_t)offset,
+                                   .size = (uint64_t)(status.st_size - offset)};
     if (source_peek(source, COMPRESSION_MAGIC_BYTES, &head))
         return -1;
     if (!is_compressed(head))
@@ -182,6 +185,7 @@ int source_take_all(struct source *source, struct spool *spool, unsigned threads
     int result = pipeline_run(&pipeline, &spooling, MIN(threads, 2));
     for (size_t i = 0; i < COUNT_OF(spooling.blocks); i++)
         buffer_free(&spooling.blocks[i]);
-    *taken = (struct extent){NULL, spool->fd, offset, spool->size - offset};
+    *taken = (struct extent){
+        .data = NULL, .fd = spool->fd, .offset = offset, .size = spool->size - offset};
     return result;
 }

@@ -12,7 +12,7 @@ struct found_message find_message(struct wire wire, uint32_t tag, bool *malforme
     while (wire_next(&wire, &field)) {
         if (field.tag != tag)
             continue;
-        struct found_message found = {wire, field.bytes, 0};
+        struct found_message found = {.rest = wire, .message = field.bytes, .metadata_id = 0};
         for (wire = wire_over(field.bytes); wire_next(&wire, &field);)
             if (field.tag == TAG_METADATA_ID)
                 found.metadata_id = (int64_t)field.value;
@@ -85,7 +85,7 @@ size_t hop_events(struct str bytes, size_t stop, struct event_order *order)
 
 void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event)
 {
-    struct xchunk rest = {chunk->plane,
+    struct xchunk rest = {.plane = chunk->plane,
                           .unread = wire_over(str_after(extent_view(chunk->bytes), offset))};
     *event = (struct xevent){.metadata = chunk->plane->events.items};
     xchunk_peek(&rest, event);
@@ -95,9 +95,12 @@ void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event)
 struct xevent xevent_decode_any(struct xchunk *chunk, uint32_t position, struct str message)
 {
     struct wire wire = wire_over(message);
-    struct xevent event = {
-        chunk,        &chunk->plane->events.items[position], position, message, .occurrences = 1,
-        .stats = wire};
+    struct xevent event = {.chunk = chunk,
+                           .metadata = &chunk->plane->events.items[position],
+                           .position = position,
+                           .message = message,
+                           .occurrences = 1,
+                           .stats = wire};
     struct wire_field field;
     for (bool has_stats = false; wire_next(&wire, &field);) {
         has_stats |= field.tag == TAG_EVENT_STAT;
@@ -137,7 +140,9 @@ struct xvalue xstat_value_any(const struct xplane *plane, struct str message, bo
             value = (struct xvalue){.kind = XVALUE_BYTES, .text = field.bytes};
             break;
         case TAG_STAT_REFERENCE:
-            value = (struct xvalue){XVALUE_TEXT, 0, xplane_stat(plane, (int64_t)field.value)->name};
+            value = (struct xvalue){.kind = XVALUE_TEXT,
+                                    .bits = 0,
+                                    .text = xplane_stat(plane, (int64_t)field.value)->name};
             break;
         }
     }

@@ -233,18 +233,23 @@ HOT struct window xevent_window(const struct xevent *event)
 HOT struct xstats xevent_stats(const struct xevent *event)
 {
     struct xchunk *chunk = event->chunk;
-    return (struct xstats){chunk->plane, event->stats, TAG_EVENT_STAT, &chunk->malformed, false};
+    return (struct xstats){.plane = chunk->plane,
+                           .unread = event->stats,
+                           .tag = TAG_EVENT_STAT,
+                           .malformed = &chunk->malformed};
 }
 
 HOT struct xstats xmetadata_stats(const struct xplane *plane,
                                   const struct xevent_metadata *metadata)
 {
-    return (struct xstats){plane, wire_over(metadata->message), TAG_METADATA_STAT, NULL, false};
+    return (struct xstats){
+        .plane = plane, .unread = wire_over(metadata->message), .tag = TAG_METADATA_STAT};
 }
 
 HOT struct xstats xplane_stats(const struct xplane *plane)
 {
-    return (struct xstats){plane, wire_over(plane->own_stats), TAG_PLANE_STAT, NULL, false};
+    return (struct xstats){
+        .plane = plane, .unread = wire_over(plane->own_stats), .tag = TAG_PLANE_STAT};
 }
 
 /* The next stat's name and type. Its value is decoded only on request. */
@@ -260,10 +265,10 @@ HOT bool xstats_next(struct xstats *stats, struct xstat *stat)
     if (likely((head & 0x80ff80ff) == (TAG_METADATA_ID << 16 | (uint32_t)stats->tag) && size >= 2 &&
                size + 2 <= stats->unread.end - at)) {
         stats->unread.at = at + 2 + size;
-        *stat = (struct xstat){xplane_stat(stats->plane, at[3]),
-                               stats->plane->small_stat_types[at[3]],
-                               {(const char *)at + 2, (size_t)size},
-                               at + 4};
+        *stat = (struct xstat){.metadata = xplane_stat(stats->plane, at[3]),
+                               .type = stats->plane->small_stat_types[at[3]],
+                               .message = {(const char *)at + 2, (size_t)size},
+                               .value_at = at + 4};
         return true;
     }
     *stat = (struct xstat){0};
@@ -292,17 +297,21 @@ HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *st
     if (likely(at && at < end)) {
         const uint8_t *after = wire_varint_padded(at + 1, &number, end + 1);
         if (after == end && (*at == TAG_STAT_INT64 || *at == TAG_STAT_UINT64))
-            return (struct xvalue){
-                *at == TAG_STAT_INT64 ? XVALUE_INT64 : XVALUE_UINT64, number, {0}};
+            return (struct xvalue){.kind = *at == TAG_STAT_INT64 ? XVALUE_INT64 : XVALUE_UINT64,
+                                   .bits = number,
+                                   .text = {0}};
         if (after == end && *at == TAG_STAT_REFERENCE)
-            return (struct xvalue){XVALUE_TEXT, 0,
-                                   xplane_stat(stats->plane, (int64_t)number)->name};
+            return (struct xvalue){.kind = XVALUE_TEXT,
+                                   .bits = 0,
+                                   .text = xplane_stat(stats->plane, (int64_t)number)->name};
         if (*at == TAG_STAT_STRING && after <= end && number == (uint64_t)(end - after))
-            return (struct xvalue){XVALUE_TEXT, 0, {(const char *)after, number}};
+            return (struct xvalue){
+                .kind = XVALUE_TEXT, .bits = 0, .text = {(const char *)after, number}};
     }
     /* See xevent_settle() for why it is not returned whole. */
     struct xvalue any = xstat_value_any(stats->plane, stat->message, stats->malformed);
-    return (struct xvalue){any.kind, any.bits, {any.text.data, any.text.size}};
+    return (struct xvalue){
+        .kind = any.kind, .bits = any.bits, .text = {any.text.data, any.text.size}};
 }
 
 /* The value of the first stat of a type; XVALUE_NONE if there is none. */

@@ -43,7 +43,7 @@ static int read_source(struct dispatch *dispatch, const struct input_file *file,
                      ? riegeli_join_records(source, &spool)
                      : source_take_all(source, &spool, options->threads, &whole);
     if (content == CONTENT_RIEGELI)
-        whole = (struct extent){NULL, spool.fd, 0, spool.size};
+        whole = (struct extent){.data = NULL, .fd = spool.fd, .offset = 0, .size = spool.size};
     if (!result && content == CONTENT_HLO_PROTO)
         result = read_module(dispatch, file, whole);
     else if (!result)

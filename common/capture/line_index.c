@@ -75,7 +75,10 @@ static int hop_segment(struct segment *segment, uint64_t start, bool checks_orde
             return -1;
         size_t size = hop_events(str_head(bytes, scan.end - scan.at),
                                  cell_end(segment, scan.at) - scan.at, &segment->order);
-        if (size && add_events(segment, (struct extent){NULL, scan.window->file.fd, scan.at, size}))
+        if (size && add_events(segment, (struct extent){.data = NULL,
+                                                        .fd = scan.window->file.fd,
+                                                        .offset = scan.at,
+                                                        .size = size}))
             return -1;
         scan.at += size;
         if (size)
@@ -217,7 +220,9 @@ int line_index_build(struct line_index *index, struct extent file, unsigned thre
         size += line->body.size;
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
         indexing.windows[i].file = file;
-    const struct pipeline pipeline = {start_segment, work_segment, finish_segment,
+    const struct pipeline pipeline = {.start = start_segment,
+                                      .work = work_segment,
+                                      .finish = finish_segment,
                                       .has_large_jobs = size > 8 * SEGMENT_BYTES &&
                                                         size > CHUNK_BYTES * index->lines.count};
     int result = pipeline_run(&pipeline, &indexing, size > SEGMENT_BYTES ? threads : 1);

@@ -16,7 +16,8 @@ static int find_field(struct file_window *window, struct extent message, uint32_
     while ((found = scan_next(&scan, field)) > 0 && field->tag != tag)
         continue;
     if (!found)
-        *field = (struct scan_field){.body = {NULL, message.fd, message.offset, 0}};
+        *field = (struct scan_field){
+            .body = {.data = NULL, .fd = message.fd, .offset = message.offset, .size = 0}};
     return found;
 }
 
@@ -81,7 +82,8 @@ static int take_plane_stat(struct module_list *list, struct file_window *window,
     if (stat.value.tag != TAG_STAT_BYTES ||
         find_field(window, stat.value.body, TAG_HLO_PROTO_MODULE, &body) <= 0)
         return 0;
-    struct xmodule module = {(uint64_t)stat.id, STR(""), stat.value.body};
+    struct xmodule module = {
+        .program_id = (uint64_t)stat.id, .name = STR(""), .proto = stat.value.body};
     program_name_split(arena_copy(&list->names, stat.metadata->name), &module.name, &named_id);
     return add_module(list, window, module) ? -1 : 1;
 }

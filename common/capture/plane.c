@@ -100,7 +100,7 @@ static int cut_slices(struct parsing *parsing)
 {
     struct xplane *plane = parsing->plane;
     struct wire wire = wire_over(plane->message), before = wire;
-    struct slice slice = {wire, 1, 1};
+    struct slice slice = {.fields = wire, .event = 1, .stat = 1};
     struct wire_field field;
     size_t events = 1, stats = 1;
     for (size_t count = 1; wire_next(&wire, &field); before = wire, count++) {
@@ -117,7 +117,7 @@ static int cut_slices(struct parsing *parsing)
         slice.fields.end = wire.at;
         if (ARRAY_ADD(&parsing->slices, slice))
             return -1;
-        slice = (struct slice){wire, events, stats};
+        slice = (struct slice){.fields = wire, .event = events, .stat = stats};
     }
     plane->events.count = events;
     plane->stats.count = stats;
@@ -152,8 +152,8 @@ static int parse_slice(const struct parsing *parsing, struct slice slice)
             parsing->event_ids[slice.event] = id;
             plane->events.items[slice.event++] = entry;
         } else {
-            plane->stats.items[slice.stat++] =
-                (struct xstat_metadata){id, entry.name, xstat_type_of(entry.name)};
+            plane->stats.items[slice.stat++] = (struct xstat_metadata){
+                .id = id, .name = entry.name, .type = xstat_type_of(entry.name)};
         }
     }
     return 0;

@@ -163,8 +163,8 @@ struct option_lists {
 static void add_options(struct option_lists *lists, const struct cli_option *option)
 {
     for (; option->name; option++) {
-        lists->longs[lists->long_count++] =
-            (struct option){option->name, option->argument != NULL, NULL, option->key};
+        lists->longs[lists->long_count++] = (struct option){
+            .name = option->name, .has_arg = option->argument != NULL, .val = option->key};
         if (option->key < KEY_TEE)
             lists->shorts[lists->short_size++] = (char)option->key;
         if (option->key < KEY_TEE && option->argument)
@@ -305,7 +305,7 @@ int cli_finish(struct cli *cli, int result)
     if (result && failure()->status == STATUS_NOTHING && !cli->baseline_path &&
         input->files.count == 1 && input->files.items->path)
         fail_in("%s", input->files.items->path);
-    struct failure outcome = result ? *failure() : (struct failure){STATUS_OK};
+    struct failure outcome = result ? *failure() : (struct failure){.status = STATUS_OK};
     bool has_report = !result || outcome.status == STATUS_GATE || outcome.status == STATUS_NOTHING;
     if (has_report && cli->is_open && commit_outputs(cli) && failure()->status != STATUS_OK)
         outcome = *failure();

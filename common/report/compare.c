@@ -41,7 +41,10 @@ static const struct column columns[COLUMN_TOTAL] = {
 };
 /* clang-format on */
 
-const struct table comparison_table = {"comparison", "--baseline", columns, COLUMN_TOTAL, false};
+const struct table comparison_table = {.name = "comparison",
+                                       .summary = "--baseline",
+                                       .columns = columns,
+                                       .column_count = COLUMN_TOTAL};
 
 int comparison_choose(const struct comparison *comparison, struct cli *cli)
 {
@@ -264,7 +267,12 @@ int comparison_gate(struct comparison *comparison, const struct cli *cli)
 
 int comparison_write(struct comparison *comparison, struct cli *cli)
 {
-    struct report report = {0, comparison, fill_row, weigh_row, compare_labels, .style = style_row};
+    struct report report = {.row_count = 0,
+                            .context = comparison,
+                            .fill = fill_row,
+                            .weight = weigh_row,
+                            .compare = compare_labels,
+                            .style = style_row};
     if (comparison_choose(comparison, cli))
         return -1;
     if (comparison_settle(comparison))

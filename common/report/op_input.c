@@ -43,10 +43,14 @@ static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
 };
 
 /* A tree's state has copies among its kernels, so kernel rows cannot be made from it. */
-static const struct table kernel_totals_table = {"kernel_totals", NULL, totals_columns,
-                                                 TOTALS_COLUMN_COUNT, true};
-static const struct table tree_totals_table = {"tree_totals", NULL, totals_columns,
-                                               TOTALS_COLUMN_COUNT, true};
+static const struct table kernel_totals_table = {.name = "kernel_totals",
+                                                 .columns = totals_columns,
+                                                 .column_count = TOTALS_COLUMN_COUNT,
+                                                 .is_state = true};
+static const struct table tree_totals_table = {.name = "tree_totals",
+                                               .columns = totals_columns,
+                                               .column_count = TOTALS_COLUMN_COUNT,
+                                               .is_state = true};
 
 /* Saved rows that give the same capture_ns. They are parts of one table, or of as many tables as
  * any of the rows repeats. */
@@ -71,8 +75,9 @@ static int count_repeat(struct op_reader *reader, const struct op *op, const str
                         column_set present)
 {
     column_set identity = op_field_columns(OP_IDENTITY);
-    struct saved_capture saved = {cells[KERNEL_CAPTURE].integer,
-                                  cell_to_integer(&cells[KERNEL_RUNS], UNKNOWN), 0};
+    struct saved_capture saved = {.capture_ps = cells[KERNEL_CAPTURE].integer,
+                                  .runs = cell_to_integer(&cells[KERNEL_RUNS], UNKNOWN),
+                                  .copies = 0};
     struct saved_capture *capture =
         dict_put(&reader->captures, (struct str){(const char *)&saved, 2 * sizeof(int128)}, NULL);
     const int128 measures[] = {op->self_ps, op->count, op->min_ps, op->max_ps};
@@ -159,9 +164,13 @@ static int take_fused_part(struct op_profile *state, const struct op *op,
 {
     const interned *fields = op->fields;
     struct fusion *fusion = fusion_put(&state->fusions, fields[OP_PROGRAM], fields[OP_HLO_OP]);
-    struct fused_part part = {fields[OP_NAME],   fields[OP_CATEGORY], fields[OP_OP_NAME],
-                              fields[OP_SOURCE], op->count,           costs->flops,
-                              costs->bytes};
+    struct fused_part part = {.name = fields[OP_NAME],
+                              .category = fields[OP_CATEGORY],
+                              .op_name = fields[OP_OP_NAME],
+                              .source = fields[OP_SOURCE],
+                              .count = op->count,
+                              .flops = costs->flops,
+                              .bytes = costs->bytes};
     return fusion ? fusion_add_part(fusion, &state->names, &part) : -1;
 }
 
@@ -201,12 +210,12 @@ static int settle_totals(struct op_reader *reader)
 {
     struct op_input *input = reader->input;
     struct op_totals *totals = &input->profile.totals;
-    struct op_totals saved = {reader->uncounted_ps,
-                              reader->has_uncounted_rows ? UNKNOWN : 0,
-                              UNKNOWN,
-                              UNKNOWN,
-                              UNKNOWN,
-                              UNKNOWN,
+    struct op_totals saved = {.capture_ps = reader->uncounted_ps,
+                              .runs = reader->has_uncounted_rows ? UNKNOWN : 0,
+                              .steps = UNKNOWN,
+                              .program_runs = UNKNOWN,
+                              .elapsed_ps = UNKNOWN,
+                              .idle_ps = UNKNOWN,
                               .is_from_rows = true};
     DICT_EACH (struct saved_capture, capture, &reader->captures)
         for (size_t i = 0; i < capture->copies; i++)
@@ -260,7 +269,10 @@ static int read_ops(struct op_reader *reader, struct cli *cli, bool is_baseline)
                                                input->other_rows.row ? input->other_rows.tables[0]
                                                                      : NULL,
                                                NULL};
-    struct row_reader rows = {input->is_tree ? tree_tables : kernel_tables, true, reader, take_row};
+    struct row_reader rows = {.tables = input->is_tree ? tree_tables : kernel_tables,
+                              .takes_headerless = true,
+                              .context = reader,
+                              .row = take_row};
     input->options.threads = cli->threads;
     input->options.remark = remark;
     input->options.context = cli;
@@ -306,16 +318,17 @@ struct compared_side op_input_side(const struct op_input *input, int128 total_ps
 {
     const struct op_totals *totals = &input->profile.totals;
     return (struct compared_side){
-        total_ps,
-        totals->steps,
-        totals->program_runs,
-        totals->runs,
-        input->left_out_ps > 0,
-        totals->main_program,
-        totals->places == PLACE_COPIES,
-        totals->captures > 0 && !totals->is_filtered,
-        totals->is_filtered,
-        totals->captures > 0 ? (double)totals->devices / (double)totals->captures : 0};
+        .total_ps = total_ps,
+        .steps = totals->steps,
+        .program_runs = totals->program_runs,
+        .runs = totals->runs,
+        .is_cut = input->left_out_ps > 0,
+        .main_program = totals->main_program,
+        .is_of_copies = totals->places == PLACE_COPIES,
+        .is_unfiltered = totals->captures > 0 && !totals->is_filtered,
+        .is_filtered = totals->is_filtered,
+        .devices_per_host =
+            totals->captures > 0 ? (double)totals->devices / (double)totals->captures : 0};
 }
 
 static void fill_state(void *context, size_t row, struct cell *cells, struct arena *scratch)
@@ -351,7 +364,11 @@ static void fill_fused(void *context, size_t row, struct cell *cells, struct are
 {
     const struct part_place *place = (const struct part_place *)context + row;
     const struct fused_part *part = place->part;
-    struct op_costs costs = {part->flops, part->bytes, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct op_costs costs = {.flops = part->flops,
+                             .bytes = part->bytes,
+                             .memory_bytes = UNKNOWN,
+                             .flops_peak_fs = UNKNOWN,
+                             .bytes_peak_fs = UNKNOWN};
     struct op op = {
         .fields = {[OP_NAME] = part->name,
                    [OP_OP_NAME] = part->op_name,
@@ -375,9 +392,10 @@ static int write_fused(struct op_profile *profile, struct cli *cli)
             result = ARRAY_ADD(&places, (struct part_place){fusion, &fusion->parts.items[i]});
     }
     if (!result)
-        result = report_write_state(
-            cli, &fused_state_table,
-            &(struct report){.row_count = places.count, places.items, fill_fused});
+        result = report_write_state(cli, &fused_state_table,
+                                    &(struct report){.row_count = places.count,
+                                                     .context = places.items,
+                                                     .fill = fill_fused});
     ARRAY_FREE(&places);
     return result;
 }
@@ -385,8 +403,9 @@ static int write_fused(struct op_profile *profile, struct cli *cli)
 int op_input_write_state(struct op_input *input, struct cli *cli)
 {
     struct op_profile *profile = &input->profile;
-    struct report ops = {.row_count = profile->ops.values.count, &profile->ops, fill_state};
-    struct report totals = {.row_count = 1, input, fill_totals};
+    struct report ops = {
+        .row_count = profile->ops.values.count, .context = &profile->ops, .fill = fill_state};
+    struct report totals = {.row_count = 1, .context = input, .fill = fill_totals};
     bool is_tree = input->is_tree;
     if (!cli_keeps_state(cli))
         return 0;

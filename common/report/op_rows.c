@@ -45,10 +45,20 @@ static const struct column columns[STATE_COLUMN_COUNT] = {
 };
 /* clang-format on */
 
-const struct table kernel_table = {"kernels", "kernel rows", columns, KERNEL_COLUMN_COUNT, false};
-const struct table kernel_state_table = {"kernel_state", NULL, columns, STATE_COLUMN_COUNT, true};
-const struct table tree_state_table = {"tree_state", NULL, columns, STATE_COLUMN_COUNT, true};
-const struct table fused_state_table = {"fused_state", NULL, columns, STATE_COLUMN_COUNT, true};
+const struct table kernel_table = {.name = "kernels",
+                                   .summary = "kernel rows",
+                                   .columns = columns,
+                                   .column_count = KERNEL_COLUMN_COUNT};
+const struct table kernel_state_table = {.name = "kernel_state",
+                                         .columns = columns,
+                                         .column_count = STATE_COLUMN_COUNT,
+                                         .is_state = true};
+const struct table tree_state_table = {
+    .name = "tree_state", .columns = columns, .column_count = STATE_COLUMN_COUNT, .is_state = true};
+const struct table fused_state_table = {.name = "fused_state",
+                                        .columns = columns,
+                                        .column_count = STATE_COLUMN_COUNT,
+                                        .is_state = true};
 
 /* The launch has several. */
 static const enum op_column field_columns[OP_FIELD_COUNT] = {
@@ -175,18 +185,18 @@ int op_from_cells(struct dict *names, const struct cell *cells, struct op *op,
     if (check_ranges(cells))
         return -1;
     struct launch launch = {
-        intern(names, cell_to_text(&cells[KERNEL_GRID])),
-        intern(names, cell_to_text(&cells[KERNEL_BLOCK])),
-        (int64_t)cell_to_integer(&cells[KERNEL_REGISTERS], UNKNOWN),
-        (int64_t)cell_to_integer(&cells[KERNEL_STATIC_SHARED], UNKNOWN),
-        (int64_t)cell_to_integer(&cells[KERNEL_DYNAMIC_SHARED], UNKNOWN),
+        .grid = intern(names, cell_to_text(&cells[KERNEL_GRID])),
+        .block = intern(names, cell_to_text(&cells[KERNEL_BLOCK])),
+        .registers = (int64_t)cell_to_integer(&cells[KERNEL_REGISTERS], UNKNOWN),
+        .static_shared_bytes = (int64_t)cell_to_integer(&cells[KERNEL_STATIC_SHARED], UNKNOWN),
+        .dynamic_shared_bytes = (int64_t)cell_to_integer(&cells[KERNEL_DYNAMIC_SHARED], UNKNOWN),
     };
     *costs = (struct op_costs){
-        cell_to_integer(&cells[KERNEL_FLOPS], UNKNOWN),
-        cell_to_integer(&cells[KERNEL_BYTES], UNKNOWN),
-        cell_to_integer(&cells[STATE_MEMORY_BYTES], UNKNOWN),
-        cell_to_integer(&cells[STATE_FLOPS_PEAK], UNKNOWN),
-        cell_to_integer(&cells[STATE_BYTES_PEAK], UNKNOWN),
+        .flops = cell_to_integer(&cells[KERNEL_FLOPS], UNKNOWN),
+        .bytes = cell_to_integer(&cells[KERNEL_BYTES], UNKNOWN),
+        .memory_bytes = cell_to_integer(&cells[STATE_MEMORY_BYTES], UNKNOWN),
+        .flops_peak_fs = cell_to_integer(&cells[STATE_FLOPS_PEAK], UNKNOWN),
+        .bytes_peak_fs = cell_to_integer(&cells[STATE_BYTES_PEAK], UNKNOWN),
     };
     *op = (struct op){
         .self_ps = cell_to_integer(&cells[KERNEL_SELF], 0),

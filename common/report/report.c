@@ -109,7 +109,7 @@ static int rank_batch(void *context, size_t slot)
     struct writing *writing = context;
     struct batch *batch = &writing->batches[slot];
     for (size_t row = batch->first; row < MIN(batch->first + BATCH_ROWS, writing->end); row++) {
-        struct ranked ranked = {key_of(writing, row, batch), row};
+        struct ranked ranked = {.key = key_of(writing, row, batch), .row = row};
         buffer_add(&batch->text, STR_OF(ranked));
     }
     if (writing->count < BATCH_ROWS / 2)

@@ -72,18 +72,18 @@ struct cell {
 
 static inline struct cell cell_integer(int128 value)
 {
-    return (struct cell){CELL_INTEGER, .integer = value};
+    return (struct cell){.kind = CELL_INTEGER, .integer = value};
 }
 
 static inline struct cell cell_integer_if(bool is_known, int128 value)
 {
-    return (struct cell){is_known ? CELL_INTEGER : CELL_EMPTY, .integer = value};
+    return (struct cell){.kind = is_known ? CELL_INTEGER : CELL_EMPTY, .integer = value};
 }
 
 /* Empty unless it is finite. */
 static inline struct cell cell_real(double value)
 {
-    return (struct cell){__builtin_isfinite(value) ? CELL_REAL : CELL_EMPTY, .real = value};
+    return (struct cell){.kind = __builtin_isfinite(value) ? CELL_REAL : CELL_EMPTY, .real = value};
 }
 
 /* Empty if the whole is 0. */
@@ -94,7 +94,7 @@ static inline struct cell cell_percent(int128 part, int128 whole)
 
 static inline struct cell cell_text(struct str text)
 {
-    return (struct cell){text.size ? CELL_TEXT : CELL_EMPTY, .text = text};
+    return (struct cell){.kind = text.size ? CELL_TEXT : CELL_EMPTY, .text = text};
 }
 
 static inline struct str cell_to_text(const struct cell *cell)

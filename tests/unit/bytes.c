@@ -193,8 +193,10 @@ TEST(jobs_finish_in_order_up_to_the_first_failure)
 {
     for (unsigned i = 0; i < 10; i++) {
         unsigned threads = 1U << i / 2;
-        const struct pipeline pipeline = {start_count, i % 2 ? work_in_order : work_count,
-                                          finish_count, .orders_work = i % 2,
+        const struct pipeline pipeline = {.start = start_count,
+                                          .work = i % 2 ? work_in_order : work_count,
+                                          .finish = finish_count,
+                                          .orders_work = i % 2,
                                           .has_large_jobs = i % 3 == 2};
         struct counting whole = {.failing = SIZE_MAX}, broken = {.failing = 777};
         assert_int_equal(pipeline_run(&pipeline, &whole, threads), 0);

@@ -199,19 +199,19 @@ static void compare_on(struct generator generator)
 TEST(fields_in_order)
 {
     for (uint64_t seed = 0; seed < 200; seed++)
-        compare_on((struct generator){seed, .most_events = 8});
+        compare_on((struct generator){.seed = seed, .most_events = 8});
 }
 
 TEST(fields_in_any_order_among_unknown_ones)
 {
     for (uint64_t seed = 0; seed < 400; seed++)
-        compare_on((struct generator){seed, true, .most_events = 8});
+        compare_on((struct generator){.seed = seed, .shuffles = true, .most_events = 8});
 }
 
 TEST(lines_of_many_chunks_and_segments)
 {
     for (uint64_t seed = 0; seed < 2; seed++)
-        compare_on((struct generator){seed, seed % 2, .most_events = 60000});
+        compare_on((struct generator){.seed = seed, .shuffles = seed % 2, .most_events = 60000});
 }
 
 int main(void)

@@ -121,7 +121,8 @@ static void convolutions_count_the_taps_that_meet_input(void **state)
 static void a_window_past_the_limit_has_no_cost(void **state)
 {
     (void)state;
-    struct convolution convolution = {1 << 30, 1000, HLO__WINDOW__AXIS__INIT};
+    struct convolution convolution = {
+        .inputs = 1 << 30, .outputs = 1000, .axis = HLO__WINDOW__AXIS__INIT};
     convolution.axis.size = 1 << 20;
     assert_int_equal(modelled_flops(&convolution), 2000LL << 20);
     convolution.axis.size++;
@@ -131,7 +132,8 @@ static void a_window_past_the_limit_has_no_cost(void **state)
 static void a_cut_module_is_refused(void **state)
 {
     (void)state;
-    struct buffer bytes = build(&(struct convolution){8, 8, HLO__WINDOW__AXIS__INIT});
+    struct buffer bytes =
+        build(&(struct convolution){.inputs = 8, .outputs = 8, .axis = HLO__WINDOW__AXIS__INIT});
     for (size_t size = 0; size < bytes.size; size++) {
         assert_null(hlo_decode((struct str){bytes.data, size}));
         assert_string_equal(failure()->message, "the HLO proto is malformed");
@@ -142,7 +144,8 @@ static void a_cut_module_is_refused(void **state)
 static void any_changed_byte_gives_a_cost_or_a_refusal(void **state)
 {
     (void)state;
-    struct buffer bytes = build(&(struct convolution){8, 8, HLO__WINDOW__AXIS__INIT});
+    struct buffer bytes =
+        build(&(struct convolution){.inputs = 8, .outputs = 8, .axis = HLO__WINDOW__AXIS__INIT});
     for (size_t i = 0; i < bytes.size * 256; i++) {
         bytes.data[i / 256]++; /* which comes full circle */
         failure()->message[0] = '\0';

@@ -172,12 +172,12 @@ static size_t follow_queues(const struct trace *trace, const struct run_fragment
                             size_t count, uint32_t *calls)
 {
     struct queues queues = {
-        trace,
-        DICT(struct function),
-        DICT(call_list),
-        memory_zeroed(trace->calls.count + 1, sizeof *queues.calls),
-        memory_zeroed(trace->programs.values.count, sizeof *queues.programs),
-        memory_zeroed(trace->graph.nodes.count, sizeof *queues.runs),
+        .trace = trace,
+        .functions = DICT(struct function),
+        .lists = DICT(call_list),
+        .calls = memory_zeroed(trace->calls.count + 1, sizeof *queues.calls),
+        .programs = memory_zeroed(trace->programs.values.count, sizeof *queues.programs),
+        .runs = memory_zeroed(trace->graph.nodes.count, sizeof *queues.runs),
     };
     size_t moved_count = 0;
     if (queues.calls && queues.programs && queues.runs && !line_up_calls(&queues)) {

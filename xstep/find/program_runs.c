@@ -23,7 +23,9 @@ static void join_run(struct run_search *search, struct member *member, uint32_t 
                      const struct call *call)
 {
     const struct run_fragment *fragment = member->fragment;
-    struct program_run started = {fragment->time, fragment->device, .call = call,
+    struct program_run started = {.time = fragment->time,
+                                  .device_index = fragment->device,
+                                  .call = call,
                                   .name = search->name};
     if (!*run && !ARRAY_ADD(&search->runs, started))
         *run = (uint32_t)search->runs.count;
@@ -108,7 +110,8 @@ static struct pattern find_pattern(struct program_run *runs, struct member **ops
         }
     }
     if (!fullest)
-        return (struct pattern){find_opening_op(ops, count), 1, 0};
+        return (struct pattern){
+            .opening = find_opening_op(ops, count), .openings = 1, .op_count = 0};
     size_t first = 0;
     while (first + 1 < count && ops[first]->run != fullest)
         first++;
@@ -266,7 +269,8 @@ static void sort_members(struct trace *trace, struct member *members, const uint
         firsts[i] += firsts[i - 1];
     for (size_t i = trace->fragments.count; i--;) {
         const struct run_fragment *fragment = &trace->fragments.items[i];
-        members[--firsts[fragment->program]] = (struct member){fragment, calls[i], 0};
+        members[--firsts[fragment->program]] =
+            (struct member){.fragment = fragment, .call = calls[i], .run = 0};
     }
 }
 

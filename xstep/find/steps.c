@@ -189,9 +189,9 @@ static int steps_from_function(struct steps *steps, struct trace *trace)
         struct total *total =
             is_function(trace, call) ? dict_put(&totals, STR_OF(call->event.name), NULL) : NULL;
         if (total)
-            *total = (struct total){call->event.name,
-                                    total->time_ps + window_length_ps(call->event.time),
-                                    total->calls + 1};
+            *total = (struct total){.name = call->event.name,
+                                    .time_ps = total->time_ps + window_length_ps(call->event.time),
+                                    .calls = total->calls + 1};
     }
     DICT_EACH (const struct total, total, &totals)
         if (total->calls >= least_runs(trace) && (!dominant || total->time_ps > dominant->time_ps))

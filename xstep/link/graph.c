@@ -24,7 +24,7 @@ void graph_link(struct link_graph *graph, node_id parent, node_id child)
 {
     struct edge *edge = parent && child && parent != child ? ARRAY_PUSH(&graph->edges) : NULL;
     if (edge)
-        *edge = (struct edge){parent, child};
+        *edge = (struct edge){.parent = parent, .child = child};
 }
 
 node_id graph_add(struct link_graph *graph, node_id parent, node_id other_parent)
@@ -51,7 +51,7 @@ HOT bool holds_key(const void *sought, uint32_t number)
 HOT struct hash_slot *slot_of(const struct link_graph *graph, link_key key)
 {
     return hash_index_probe(&graph->block_index, hash_of_block(key), holds_key,
-                            &(struct key_search){graph->blocks.items, key});
+                            &(struct key_search){.blocks = graph->blocks.items, .key = key});
 }
 
 node_id graph_consume(struct link_graph *graph, link_key key, bool *is_new)
@@ -65,7 +65,8 @@ node_id graph_consume(struct link_graph *graph, link_key key, bool *is_new)
     if (!slot->number) {
         if (ARRAY_ADD(&graph->blocks, (struct key_block){.number = key / LINK_KEYS_IN_A_ROW}))
             return 0;
-        *slot = (struct hash_slot){hash_of_block(key), (uint32_t)graph->blocks.count};
+        *slot =
+            (struct hash_slot){.hash = hash_of_block(key), .number = (uint32_t)graph->blocks.count};
     }
     struct key_block *block = &graph->blocks.items[slot->number - 1];
     if (is_new)
@@ -80,7 +81,7 @@ void graph_produce(struct link_graph *graph, link_key key, node_id node, bool ex
 {
     struct producer *producer = ARRAY_PUSH(&graph->producers);
     if (producer)
-        *producer = (struct producer){key, node, exclusive};
+        *producer = (struct producer){.key = key, .node = node, .is_exclusive = exclusive};
 }
 
 /* NULL if nothing consumes the key. */

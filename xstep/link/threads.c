@@ -57,8 +57,10 @@ HOT int add_work(struct trace *trace, struct thread *thread, struct window time,
         return 0;
     trace->has_cpu_ops |= activity == ACTIVITY_CPU_OP;
     if (!covers(&thread->covers[ACTIVITY_HOST], time, node))
-        thread->covers[ACTIVITY_HOST] = (struct span){time.start_ps, time.end_ps, 0, node};
-    thread->covers[activity] = (struct span){time.start_ps, time.end_ps, 0, node};
+        thread->covers[ACTIVITY_HOST] = (struct span){
+            .start_ps = time.start_ps, .end_ps = time.end_ps, .rank = 0, .item = node};
+    thread->covers[activity] =
+        (struct span){.start_ps = time.start_ps, .end_ps = time.end_ps, .rank = 0, .item = node};
     return trace_add_span(trace, time, origin, activity, node);
 }
 
@@ -145,7 +147,8 @@ static node_id executor_node(struct trace *trace, struct thread *thread,
     if (is_new) {
         struct iteration *noted = ARRAY_PUSH(&trace->iterations);
         if (noted)
-            *noted = (struct iteration){sample->call_id, sample->iteration, node};
+            *noted = (struct iteration){
+                .call_id = sample->call_id, .number = sample->iteration, .node = node};
         if (sample->links.consumes)
             graph_link(&trace->graph, graph_consume(&trace->graph, sample->links.consumes, NULL),
                        node);

@@ -17,7 +17,7 @@ void trace_add_owner(struct trace *trace, uint64_t event_number, node_id node)
         last->count < UINT32_MAX)
         last->count++;
     else if (node && (last = ARRAY_PUSH(&trace->owners)))
-        *last = (struct ownership){event_number, 1, node};
+        *last = (struct ownership){.first = event_number, .count = 1, .node = node};
 }
 
 struct traced_program *trace_program(struct trace *trace, uint64_t key)

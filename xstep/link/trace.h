@@ -139,7 +139,8 @@ struct chunk_key {
 
 static inline struct chunk_key chunk_key(const struct xchunk *chunk)
 {
-    return (struct chunk_key){chunk->plane->index, chunk->line->index, chunk->index};
+    return (struct chunk_key){
+        .plane = chunk->plane->index, .line = chunk->line->index, .chunk = chunk->index};
 }
 
 /* Those that return no status leave failures to memory_check(). */
@@ -152,8 +153,10 @@ MUST_CHECK int trace_add_fragment(struct trace *trace, struct traced_program *pr
 MUST_CHECK static inline int trace_add_span(struct trace *trace, struct window time,
                                             uint32_t origin, enum activity activity, node_id node)
 {
-    return span_sorter_add(&trace->spans, (struct span){time.start_ps, time.end_ps,
-                                                        origin << ACTIVITY_BITS | activity, node});
+    return span_sorter_add(&trace->spans, (struct span){.start_ps = time.start_ps,
+                                                        .end_ps = time.end_ps,
+                                                        .rank = origin << ACTIVITY_BITS | activity,
+                                                        .item = node});
 }
 
 static inline enum activity span_activity(const struct span *span)

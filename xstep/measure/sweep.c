@@ -46,9 +46,10 @@ static int add_event_row(struct step_sweep *sweep, const struct span *span, uint
     const struct origin *origin = span_origin(sweep->trace, span);
     struct origin *kept = &sweep->kept_origins[origin - sweep->trace->origins.items];
     if (!kept->plane)
-        *kept = (struct origin){0, results_keep(sweep->results, origin->plane),
-                                results_keep(sweep->results, origin->line),
-                                results_keep(sweep->results, origin->name)};
+        *kept = (struct origin){.device = 0,
+                                .plane = results_keep(sweep->results, origin->plane),
+                                .line = results_keep(sweep->results, origin->line),
+                                .name = results_keep(sweep->results, origin->name)};
     union value row[STEP_EVENT_COLUMN_COUNT] = {
         [STEP_EVENT_START].number = span->start_ps,
         [STEP_EVENT_TIME].number = span->end_ps - span->start_ps,

@@ -217,7 +217,8 @@ struct row_reader results_reader(struct results *results)
         &state_tables[ROWS_EVENTS],
         NULL,
     };
-    return (struct row_reader){tables, true, results, take_row};
+    return (struct row_reader){
+        .tables = tables, .takes_headerless = true, .context = results, .row = take_row};
 }
 
 int results_check(const struct results *results)
@@ -242,9 +243,10 @@ static void fill_state(void *context, size_t row, struct cell *cells, struct are
 
 int results_write_state(struct results *results, struct cli *cli)
 {
-    for (struct state state = {results, 0}; state.kind < ROW_KIND_COUNT; state.kind++) {
+    for (struct state state = {.results = results, .kind = 0}; state.kind < ROW_KIND_COUNT;
+         state.kind++) {
         struct report report = {
-            .row_count = results_count(results, state.kind), &state, fill_state};
+            .row_count = results_count(results, state.kind), .context = &state, .fill = fill_state};
         if (!results->has_plain_rows && report_write_state(cli, &state_tables[state.kind], &report))
             return -1;
     }

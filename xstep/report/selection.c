@@ -17,7 +17,7 @@ int step_ranges_parse(step_ranges *ranges, const char *text)
 {
     struct str list = str_from(text);
     for (struct str item; str_split(&list, ',', &item);) {
-        struct step_range range = {0, UINT64_MAX};
+        struct step_range range = {.first = 0, .last = UINT64_MAX};
         struct str first, last = item;
         str_split(&last, '-', &first);
         if (!str_to_u64(first, &range.first) ||

@@ -112,21 +112,22 @@ static int add_row(struct summary *summary, enum step_column column, const char 
         return 0;
     ARRAY_SORT(&summary->values, compare_numbers);
     int128 mean_ps = divide_rounded(sum_ps, count);
-    struct summary_row row = {{
-        [SUMMARY_MEDIAN] =
-            cell_integer(divide_rounded((int128)values[(count - 1) / 2] + values[count / 2], 2)),
-        [SUMMARY_MEAN] = cell_integer(mean_ps),
-        [SUMMARY_P90] = cell_integer(values[(count * 9 + 9) / 10 - 1]),
-        [SUMMARY_MIN] = cell_integer(values[0]),
-        [SUMMARY_MAX] = cell_integer(values[count - 1]),
-        [SUMMARY_STEPS] = cell_integer(count),
-        [SUMMARY_DEVIATION] = deviation(values, count, (int64_t)mean_ps),
-        [SUMMARY_SHARE] =
-            cell_percent(sum_ps, column == STEP_PERIOD ? 0 : sum_of(summary, STEP_TIME)),
-        [SUMMARY_PART] = cell_text(str_from(part)),
-        [SUMMARY_VERDICT] = cell_text(str_from(verdict)),
-        [SUMMARY_HOST] = cell_text(host),
-    }};
+    struct summary_row row = {
+        .cells = {
+            [SUMMARY_MEDIAN] = cell_integer(
+                divide_rounded((int128)values[(count - 1) / 2] + values[count / 2], 2)),
+            [SUMMARY_MEAN] = cell_integer(mean_ps),
+            [SUMMARY_P90] = cell_integer(values[(count * 9 + 9) / 10 - 1]),
+            [SUMMARY_MIN] = cell_integer(values[0]),
+            [SUMMARY_MAX] = cell_integer(values[count - 1]),
+            [SUMMARY_STEPS] = cell_integer(count),
+            [SUMMARY_DEVIATION] = deviation(values, count, (int64_t)mean_ps),
+            [SUMMARY_SHARE] =
+                cell_percent(sum_ps, column == STEP_PERIOD ? 0 : sum_of(summary, STEP_TIME)),
+            [SUMMARY_PART] = cell_text(str_from(part)),
+            [SUMMARY_VERDICT] = cell_text(str_from(verdict)),
+            [SUMMARY_HOST] = cell_text(host),
+        }};
     return ARRAY_ADD(&summary->rows, row);
 }
 
@@ -198,7 +199,9 @@ static int write_rows(struct summary *summary, struct cli *cli, const struct res
         return -1;
     if (by_host)
         cli->view.requested |= COLUMN_BIT(SUMMARY_VERDICT);
-    return report_write(cli, &(struct report){summary->rows.count, summary, fill_row,
+    return report_write(cli, &(struct report){.row_count = summary->rows.count,
+                                              .context = summary,
+                                              .fill = fill_row,
                                               .note_below = buffer_view(&summary->note)});
 }
 

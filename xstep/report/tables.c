@@ -104,7 +104,12 @@ const struct table state_tables[ROW_KIND_COUNT] = {
     {"step_events_state", NULL, event_columns, STEP_EVENT_COLUMN_COUNT, true},
 };
 
-const struct table summary_table = {"step_summary", "--summary", summary_columns,
-                                    SUMMARY_COLUMN_COUNT, false};
+const struct table summary_table = {.name = "step_summary",
+                                    .summary = "--summary",
+                                    .columns = summary_columns,
+                                    .column_count = SUMMARY_COLUMN_COUNT};
 
-const struct table saved_table = {"steps", "step rows", step_columns, SAVED_COLUMN_COUNT, false};
+const struct table saved_table = {.name = "steps",
+                                  .summary = "step rows",
+                                  .columns = step_columns,
+                                  .column_count = SAVED_COLUMN_COUNT};

@@ -235,7 +235,8 @@ static const char *style_step(void *context, size_t row)
 
 int views_write(struct cli *cli, struct results *results)
 {
-    struct showing showing = {cli, results, .count = results_count(results, results->view)};
+    struct showing showing = {
+        .cli = cli, .results = results, .count = results_count(results, results->view)};
     int result = cli->format == FORMAT_TABLE ? prepare_screen(&showing) : 0;
     struct report report = {
         .row_count = showing.count,

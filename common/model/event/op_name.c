@@ -50,21 +50,23 @@ struct str op_name_implied_type(struct str name)
 struct op_name op_name_parse(struct str text)
 {
     static const char *const copies[] = {"MemcpyHToD", "MemcpyDToH", "MemcpyDToD", "MemcpyHToH"};
-    struct op_name unknown = {OP_NAME_UNKNOWN, text, STR("")};
+    struct op_name unknown = {.kind = OP_NAME_UNKNOWN, .name = text, .type = STR("")};
     struct str type = text, name;
     str_split(&type, ':', &name);
     if (!type.data) {
         for (size_t i = 0; i < COUNT_OF(copies); i++)
             if (str_starts_nocase(text, copies[i]))
-                return (struct op_name){OP_NAME_COPY, text, str_from(copies[i])};
+                return (struct op_name){
+                    .kind = OP_NAME_COPY, .name = text, .type = str_from(copies[i])};
         return unknown;
     }
     if (str_is(name, "Iterator"))
-        return (struct op_name){OP_NAME_DATASET, text, STR("Dataset")};
+        return (struct op_name){.kind = OP_NAME_DATASET, .name = text, .type = STR("Dataset")};
     if (is_tensorflow_op(name, type))
-        return (struct op_name){OP_NAME_TENSORFLOW, name, type};
+        return (struct op_name){.kind = OP_NAME_TENSORFLOW, .name = name, .type = type};
     struct str bare = type.size ? without_parameters(type) : op_name_implied_type(name);
     if (consists_of(bare, false, "_") && !is_digit(bare.data[0]))
-        return (struct op_name){OP_NAME_JAX, name, bare};
-    return type.size ? unknown : (struct op_name){OP_NAME_TENSORFLOW, name, bare};
+        return (struct op_name){.kind = OP_NAME_JAX, .name = name, .type = bare};
+    return type.size ? unknown
+                     : (struct op_name){.kind = OP_NAME_TENSORFLOW, .name = name, .type = bare};
 }

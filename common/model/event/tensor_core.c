@@ -48,7 +48,8 @@ static void chain_parts(void)
     uint8_t count = 0;
     for (enum sign sign = SIGN_OPAQUE; sign < SIGN_COUNT; sign++) {
         for (struct str rest = str_from(parts_of_sign[sign]), text; str_split(&rest, ' ', &text);) {
-            parts[++count] = (struct part){text, sign, *chain_of(text.data)};
+            parts[++count] =
+                (struct part){.text = text, .sign = sign, .next = *chain_of(text.data)};
             *chain_of(text.data) = count;
         }
     }

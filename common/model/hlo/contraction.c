@@ -150,8 +150,8 @@ struct hlo_cost hlo_triangular_solve_cost(const struct hlo_instruction *solve)
 {
     const struct hlo_shape *a = hlo_operand_shape(solve, 0), *b = hlo_operand_shape(solve, 1);
     return (struct hlo_cost){
-        hlo_product(FLOPS_PER_MULTIPLY_ADD, hlo_product(last_dimension(a), b->elements)),
-        hlo_sum(quotient(a->bytes, 2), hlo_product(b->bytes, 2))};
+        .flops = hlo_product(FLOPS_PER_MULTIPLY_ADD, hlo_product(last_dimension(a), b->elements)),
+        .bytes = hlo_sum(quotient(a->bytes, 2), hlo_product(b->bytes, 2))};
 }
 
 /* What follows the first `key` in JSON text; empty if there is none. */
@@ -216,13 +216,14 @@ struct hlo_cost hlo_custom_call_cost(const struct hlo_instruction *call,
     struct str target = str_of_bytes(proto->target), config = str_of_bytes(proto->backend_config);
     int64_t bytes = hlo_sum(hlo_operand_bytes(call), result_bytes(call->shape));
     if (str_is(target, "__cublas$gemm") || str_starts(target, "__cublas$lt$matmul"))
-        return (struct hlo_cost){gemm_flops(call, config), bytes};
+        return (struct hlo_cost){.flops = gemm_flops(call, config), .bytes = bytes};
     if (str_is(target, "__cublas$triangularSolve"))
         return hlo_triangular_solve_cost(call);
     if (str_starts(target, "__cudnn$conv") && !str_contains(target, "Reorder"))
-        return (struct hlo_cost){hlo_convolution_flops(call, proto), bytes};
+        return (struct hlo_cost){.flops = hlo_convolution_flops(call, proto), .bytes = bytes};
     if (str_starts(target, "__cudnn$fmha"))
-        return (struct hlo_cost){attention_flops(call, config, str_contains(target, "Backward")),
-                                 bytes};
-    return (struct hlo_cost){HLO_UNKNOWN, HLO_UNKNOWN};
+        return (struct hlo_cost){
+            .flops = attention_flops(call, config, str_contains(target, "Backward")),
+            .bytes = bytes};
+    return (struct hlo_cost){.flops = HLO_UNKNOWN, .bytes = HLO_UNKNOWN};
 }

@@ -11,7 +11,7 @@ struct hlo_cost_memo {
     int64_t parameter_read_bytes[];
 };
 
-static const struct hlo_cost unknown = {HLO_UNKNOWN, HLO_UNKNOWN};
+static const struct hlo_cost unknown = {.flops = HLO_UNKNOWN, .bytes = HLO_UNKNOWN};
 
 static const struct hlo_cost_memo *memo_of(struct hlo_module *module,
                                            struct hlo_computation *computation);
@@ -31,7 +31,8 @@ static int64_t bytes_of_operand(const struct hlo_instruction *instruction, size_
 
 static struct hlo_cost add_costs(struct hlo_cost a, struct hlo_cost b)
 {
-    return (struct hlo_cost){hlo_sum(a.flops, b.flops), hlo_sum(a.bytes, b.bytes)};
+    return (struct hlo_cost){.flops = hlo_sum(a.flops, b.flops),
+                             .bytes = hlo_sum(a.bytes, b.bytes)};
 }
 
 /* How much of one fused instruction's value its users read. */
@@ -88,7 +89,8 @@ static int64_t fused_bytes(struct hlo_module *module, const struct hlo_computati
     if (!reads)
         return HLO_UNKNOWN;
     /* The nested fusions of a Triton product may just pass a parameter on. */
-    reads[root - computation->instructions] = (struct reads){root->shape->bytes, true, NULL};
+    reads[root - computation->instructions] =
+        (struct reads){.bytes = root->shape->bytes, .is_read_whole = true};
     for (size_t i = computation->instruction_count; i--;) {
         const struct hlo_instruction *user = &computation->instructions[i];
         for (size_t operand = 0; operand < user->operand_count; operand++)
@@ -134,7 +136,7 @@ static struct hlo_cost fusion_cost(struct hlo_module *module, const struct hlo_i
         memo->indexing ? hlo_unpack(module, fusion, &module->scratch) : NULL;
     if (proto && str_is(str_of_bytes(proto->fusion_kind), "kCustom"))
         return hlo_cost(module, memo->indexing);
-    return (struct hlo_cost){memo->total.flops, memo->fused_bytes};
+    return (struct hlo_cost){.flops = memo->total.flops, .bytes = memo->fused_bytes};
 }
 
 static int64_t dearer(int64_t a, int64_t b)
@@ -149,8 +151,8 @@ static struct hlo_cost control_flow_cost(struct hlo_module *module,
     for (size_t i = 1; i < caller->callee_count; i++) {
         struct hlo_cost next = callee_cost(module, caller, i);
         if (caller->opcode->kind == HLO_CONDITIONAL)
-            cost =
-                (struct hlo_cost){dearer(cost.flops, next.flops), dearer(cost.bytes, next.bytes)};
+            cost = (struct hlo_cost){.flops = dearer(cost.flops, next.flops),
+                                     .bytes = dearer(cost.bytes, next.bytes)};
         else
             cost = add_costs(cost, next);
     }
@@ -166,9 +168,9 @@ static struct hlo_cost scatter_cost(struct hlo_module *module,
     int64_t bytes = bytes_of_operand(scatter, arrays);
     for (size_t i = arrays + 1; i < scatter->operand_count; i++)
         bytes = hlo_sum(bytes, hlo_product(3, bytes_of_operand(scatter, i)));
-    return (struct hlo_cost){hlo_product(callee_cost(module, scatter, 0).flops,
-                                         hlo_operand_shape(scatter, arrays + 1)->elements),
-                             bytes};
+    return (struct hlo_cost){.flops = hlo_product(callee_cost(module, scatter, 0).flops,
+                                                  hlo_operand_shape(scatter, arrays + 1)->elements),
+                             .bytes = bytes};
 }
 
 /* How often a function of two values is applied to reduce one window. */
@@ -242,25 +244,28 @@ static struct hlo_cost cost_by_attributes(struct hlo_module *module,
         return unknown;
     switch (instruction->opcode->kind) {
     case HLO_CONVOLUTION:
-        return (struct hlo_cost){hlo_convolution_flops(instruction, proto), bytes};
+        return (struct hlo_cost){.flops = hlo_convolution_flops(instruction, proto),
+                                 .bytes = bytes};
     case HLO_CUSTOM_CALL:
         return hlo_custom_call_cost(instruction, proto);
     case HLO_DOT:
-        return (struct hlo_cost){hlo_dot_flops(instruction, proto), bytes};
+        return (struct hlo_cost){.flops = hlo_dot_flops(instruction, proto), .bytes = bytes};
     case HLO_FFT:
-        return (struct hlo_cost){fft_flops(instruction, proto), bytes};
+        return (struct hlo_cost){.flops = fft_flops(instruction, proto), .bytes = bytes};
     case HLO_REDUCE_WINDOW:
         return (struct hlo_cost){
-            hlo_product(first_flops, reduce_window_steps(instruction->shape, proto->window)),
-            bytes};
+            .flops =
+                hlo_product(first_flops, reduce_window_steps(instruction->shape, proto->window)),
+            .bytes = bytes};
     case HLO_SELECT_AND_SCATTER: {
         int64_t each = hlo_product(first_flops, steps_per_window(proto->window));
-        return (struct hlo_cost){
-            hlo_product(hlo_sum(each, second_flops), hlo_operand_shape(instruction, 1)->elements),
-            bytes};
+        return (struct hlo_cost){.flops = hlo_product(hlo_sum(each, second_flops),
+                                                      hlo_operand_shape(instruction, 1)->elements),
+                                 .bytes = bytes};
     }
     case HLO_TRANSPOSE:
-        return (struct hlo_cost){0, transposes_in_place(instruction, proto) ? 0 : bytes};
+        return (struct hlo_cost){.flops = 0,
+                                 .bytes = transposes_in_place(instruction, proto) ? 0 : bytes};
     default:
         return unknown;
     }
@@ -277,49 +282,52 @@ struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction
     case HLO_FREE:
     case HLO_GET_TUPLE_ELEMENT:
     case HLO_PARAMETER:
-        return (struct hlo_cost){0, 0};
+        return (struct hlo_cost){.flops = 0, .bytes = 0};
     case HLO_ARITHMETIC:
-        return (struct hlo_cost){result->elements, bytes};
+        return (struct hlo_cost){.flops = result->elements, .bytes = bytes};
     case HLO_BROADCAST:
     case HLO_MOVE:
     case HLO_TRANSCENDENTAL:
-        return (struct hlo_cost){0, bytes};
+        return (struct hlo_cost){.flops = 0, .bytes = bytes};
     case HLO_TUPLE:
-        return (struct hlo_cost){0, hlo_pointer_bytes(result)};
+        return (struct hlo_cost){.flops = 0, .bytes = hlo_pointer_bytes(result)};
     case HLO_INFEED:
-        return (struct hlo_cost){0, result->bytes};
+        return (struct hlo_cost){.flops = 0, .bytes = result->bytes};
     case HLO_OUTFEED:
-        return (struct hlo_cost){0, input->bytes};
+        return (struct hlo_cost){.flops = 0, .bytes = input->bytes};
     case HLO_SLICE:
-        return (struct hlo_cost){0, copied_bytes};
+        return (struct hlo_cost){.flops = 0, .bytes = copied_bytes};
     case HLO_DYNAMIC_SLICE:
     case HLO_GATHER:
-        return (struct hlo_cost){0, hlo_sum(copied_bytes, bytes_of_operand(instruction, 1))};
+        return (struct hlo_cost){.flops = 0,
+                                 .bytes = hlo_sum(copied_bytes, bytes_of_operand(instruction, 1))};
     case HLO_DYNAMIC_UPDATE_SLICE:
-        return (struct hlo_cost){0, hlo_sum(hlo_product(2, bytes_of_operand(instruction, 1)),
-                                            bytes_of_operand(instruction, 2))};
+        return (struct hlo_cost){.flops = 0,
+                                 .bytes = hlo_sum(hlo_product(2, bytes_of_operand(instruction, 1)),
+                                                  bytes_of_operand(instruction, 2))};
     case HLO_SCATTER:
         return scatter_cost(module, instruction);
     case HLO_ALL_REDUCE: /* as if between two devices */
-        return (struct hlo_cost){result->elements, bytes};
+        return (struct hlo_cost){.flops = result->elements, .bytes = bytes};
     case HLO_MAP:
         return (struct hlo_cost){
-            hlo_product(callee_cost(module, instruction, 0).flops, result->elements), bytes};
+            .flops = hlo_product(callee_cost(module, instruction, 0).flops, result->elements),
+            .bytes = bytes};
     case HLO_REDUCE: {
         int64_t outputs = hlo_first_member(result)->elements;
         int64_t steps =
             MIN(input->elements, outputs) < 0 ? HLO_UNKNOWN : MAX(input->elements - outputs, 0);
-        return (struct hlo_cost){hlo_product(callee_cost(module, instruction, 0).flops, steps),
-                                 bytes};
+        return (struct hlo_cost){
+            .flops = hlo_product(callee_cost(module, instruction, 0).flops, steps), .bytes = bytes};
     }
     case HLO_SORT: {
         int64_t passes = input->elements > 1 ? floor_log2(input->elements - 1) + 1 : 0;
-        return (struct hlo_cost){hlo_product(input->elements, passes), bytes};
+        return (struct hlo_cost){.flops = hlo_product(input->elements, passes), .bytes = bytes};
     }
     case HLO_CHOLESKY: {
         int64_t order = hlo_dimension(input, (int64_t)input->proto->n_dimensions - 1);
         int64_t cube = hlo_product(order, input->elements);
-        return (struct hlo_cost){cube < 0 ? cube : cube / 3, input->bytes};
+        return (struct hlo_cost){.flops = cube < 0 ? cube : cube / 3, .bytes = input->bytes};
     }
     case HLO_TRIANGULAR_SOLVE:
         return hlo_triangular_solve_cost(instruction);

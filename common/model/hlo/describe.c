@@ -34,7 +34,8 @@ static struct unread_fields unread_fields_of(const struct hlo_instruction *instr
     char *room = arena_alloc(scratch, instruction->proto.size, 2);
     if (!room)
         return (struct unread_fields){0};
-    struct unread_fields unread = {{room, 0}, {room + instruction->proto.size, 0}};
+    struct unread_fields unread = {.attributes = {room, 0},
+                                   .metadata = {room + instruction->proto.size, 0}};
     struct wire wire = wire_over(instruction->proto);
     struct wire_field field;
     for (const uint8_t *at = wire.at; wire_next(&wire, &field); at = wire.at) {

@@ -68,8 +68,8 @@ static struct hash_slot *slot_of_name(const struct hlo_module *module,
                                       const struct hash_index *index, struct str name)
 {
     uint32_t hash = (uint32_t)hash_bytes(name);
-    struct hash_slot *slot =
-        hash_index_probe(index, hash, has_name, &(struct name_search){module, name});
+    struct hash_slot *slot = hash_index_probe(
+        index, hash, has_name, &(struct name_search){.module = module, .name = name});
     slot->hash = hash;
     return slot;
 }

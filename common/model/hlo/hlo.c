@@ -49,7 +49,7 @@ static struct hash_slot *slot_of_computation(const struct decoder *decoder, int6
     uint32_t hash = (uint32_t)hash_bytes(STR_OF(id));
     struct hash_slot *slot =
         hash_index_probe(&decoder->computations, hash, has_id,
-                         &(struct id_search){decoder->module->computations, id});
+                         &(struct id_search){.all = decoder->module->computations, .id = id});
     slot->hash = hash;
     return slot;
 }

@@ -68,9 +68,13 @@ int fusion_unpack(struct fusion *fusion, struct dict *names)
     for (struct instruction_traits each; fusion_body_next(&body, &name, &each);) {
         struct op_costs costs =
             op_costs_of(count, each.flops, each.bytes, UNKNOWN, (struct peaks){0});
-        struct fused_part part = {intern(names, name), each.category, each.op_name,
-                                  each.source,         count,         costs.flops,
-                                  costs.bytes};
+        struct fused_part part = {.name = intern(names, name),
+                                  .category = each.category,
+                                  .op_name = each.op_name,
+                                  .source = each.source,
+                                  .count = count,
+                                  .flops = costs.flops,
+                                  .bytes = costs.bytes};
         if (is_first ? ARRAY_ADD(&fusion->parts, part) : merge_part(fusion, &part))
             return -1;
     }

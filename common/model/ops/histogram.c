@@ -25,7 +25,7 @@ static int add_to_bucket(struct histogram *histogram, uint64_t index, uint64_t c
             return -1;
         struct histogram_bucket *at = &histogram->buckets.items[low];
         memmove(at + 1, at, (size - low) * sizeof *at);
-        *at = (struct histogram_bucket){index, 0};
+        *at = (struct histogram_bucket){.index = index, .count = 0};
     }
     uint64_t *sum = &histogram->buckets.items[low].count;
     return __builtin_add_overflow(*sum, count, sum) ? fail("a count passes the limit of 2^64") : 0;

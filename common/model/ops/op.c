@@ -48,8 +48,11 @@ static int128 time_at_peak_fs(int128 work, double per_s)
 struct op_costs op_costs_of(int128 count, int64_t flops, int64_t bytes, int64_t memory_bytes,
                             struct peaks peaks)
 {
-    struct op_costs costs = {times(count, flops), times(count, bytes), times(count, memory_bytes),
-                             0, 0};
+    struct op_costs costs = {.flops = times(count, flops),
+                             .bytes = times(count, bytes),
+                             .memory_bytes = times(count, memory_bytes),
+                             .flops_peak_fs = 0,
+                             .bytes_peak_fs = 0};
     costs.flops_peak_fs = time_at_peak_fs(costs.flops, peaks.flops_per_s);
     costs.bytes_peak_fs = time_at_peak_fs(costs.memory_bytes, peaks.bytes_per_s);
     return costs;
@@ -95,13 +98,13 @@ struct op *op_table_put(struct op_table *table, const struct op *like)
     uint32_t hash = hash_key(table, like);
     if (!hash_index_reserve(&table->index, table->values.count + 1))
         return NULL;
-    struct hash_slot *slot =
-        hash_index_probe(&table->index, hash, has_same_key, &(struct op_search){table, like});
+    struct hash_slot *slot = hash_index_probe(&table->index, hash, has_same_key,
+                                              &(struct op_search){.table = table, .like = like});
     struct op *op = slot->number ? op_table_at(table, slot->number - 1) : op_table_add(table, like);
     if (!op)
         return NULL;
     if (!slot->number)
-        *slot = (struct hash_slot){hash, (uint32_t)table->values.count};
+        *slot = (struct hash_slot){.hash = hash, .number = (uint32_t)table->values.count};
     for (size_t field = 0; field < OP_FIELD_COUNT; field++)
         if (op->fields[field] != like->fields[field])
             op->fields[field] = NULL;

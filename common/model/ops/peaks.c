@@ -45,8 +45,9 @@ static double flops_per_cycle(const struct xplane *plane)
 
 struct peaks peaks_of(const struct xplane *plane)
 {
-    struct peaks peaks = {number_named(plane, "peak_teraflops_per_second") * 1e12,
-                          number_named(plane, "peak_hbm_bw_gigabytes_per_second") * 1e9};
+    struct peaks peaks = {.flops_per_s = number_named(plane, "peak_teraflops_per_second") * 1e12,
+                          .bytes_per_s =
+                              number_named(plane, "peak_hbm_bw_gigabytes_per_second") * 1e9};
     double clock_hz = number_named(plane, "clock_rate") * 1e3;
     if (!peaks.flops_per_s)
         peaks.flops_per_s = number_named(plane, "core_count") * clock_hz * flops_per_cycle(plane);

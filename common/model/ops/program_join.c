@@ -113,7 +113,7 @@ static int find_instruction(struct join *join, struct clue clue, struct kernel_m
     if (decode_module(join))
         return -1;
     if (!clue.kernel) {
-        *found = (struct kernel_match){hlo_find(join->module, text_of(clue.hlo_op)), false};
+        *found = (struct kernel_match){.instruction = hlo_find(join->module, text_of(clue.hlo_op))};
         return 0;
     }
     if (!join->kernels.values.count && name_kernels(join))
@@ -131,9 +131,11 @@ static int summarize(struct join *join, const struct hlo_instruction *instructio
     struct hlo_cost cost = hlo_cost(join->module, instruction);
     if (hlo_describe(join->module, instruction, about))
         return -1;
-    *traits =
-        (struct instruction_traits){intern(names, about->category), intern(names, about->op_name),
-                                    intern(names, about->source), cost.flops, cost.bytes};
+    *traits = (struct instruction_traits){.category = intern(names, about->category),
+                                          .op_name = intern(names, about->op_name),
+                                          .source = intern(names, about->source),
+                                          .flops = cost.flops,
+                                          .bytes = cost.bytes};
     return 0;
 }
 
