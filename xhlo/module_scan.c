@@ -78,7 +78,7 @@ static int add_timings(struct module_scan *scan, const struct program *program)
         const struct op *op = &pending->op;
         struct timing timing = {.self_ps = op->self_ps,
                                 .total_ps = op->total_ps,
-                                .count = pending->executions,
+                                .count = op_executions(op),
                                 .recorded = never_ran.recorded,
                                 .category = intern(&scan->names, text_of(op->fields[OP_CATEGORY]))};
         if (op->costs && !pending->device->is_gpu && op->count > 0)

@@ -2,15 +2,16 @@
 #include "common/report/op_rows.h"
 #include "common/report/units.h"
 
-enum { OPTION_BY = CLI_FIRST_KEY, OPTION_ON };
+enum { OPTION_BY = CLI_FIRST_KEY, OPTION_ON, OPTION_METRIC };
 
 struct xkernels {
     struct cli cli;
     enum op_choice choice;
     unsigned by; /* OP_BIT()s, or 0 for a row per kernel */
-    struct op_input input, baseline;
+    struct op_input input;
     struct op_table groups;
     const struct op_table *rows;
+    bool counts_executions; /* the rows are instructions, of any number of kernels */
     struct comparison comparison;
     struct buffer note;
 };
@@ -40,6 +41,8 @@ static int take_by(struct xkernels *self, struct str list)
 static int take_option(void *context, int key, const char *argument)
 {
     struct xkernels *self = context;
+    if (key == OPTION_METRIC)
+        return metric_parse(argument, &self->comparison.metric);
     return key == OPTION_BY ? take_by(self, str_from(argument))
                             : op_choice_parse(argument, &self->choice);
 }
@@ -53,10 +56,11 @@ static const struct program_info program = {
              "group by name, op, hlo_op, category, program, source, device or host"},
             {"on", OPTION_ON, "WHAT",
              "device, host or copies (default: the devices, or the host of a capture without any)"},
+            {"metric", OPTION_METRIC, "WHAT", METRIC_HELP},
             {0},
         },
     .take_option = take_option,
-    .tables = (const struct table *const[]){&kernel_table, &comparison_table, NULL},
+    .tables = (const struct table *const[]){&kernel_table, comparison_tables, NULL},
     .compares = true,
 };
 
@@ -87,15 +91,17 @@ static void spare_work(const struct xkernels *self, struct collector_options *op
     const struct view *view = &self->cli.view;
     const column_set of_self = COLUMN_BIT(KERNEL_SELF) | COLUMN_BIT(KERNEL_SHARE) |
                                COLUMN_BIT(KERNEL_CAPTURE) | COLUMN_BIT(KERNEL_RUNS);
+    const column_set of_runs = COLUMN_BIT(KERNEL_RUNS) | COLUMN_BIT(KERNEL_COVERAGE + COVERAGE_PER);
     const unsigned recorded =
         OP_BIT(OP_NAME) | OP_BIT(OP_LAUNCH) | OP_BIT(OP_HOST) | OP_BIT(OP_DEVICE);
     const column_set of_hlo = op_field_columns(~recorded) | COLUMN_BIT(KERNEL_ELIGIBLE) |
                               COLUMN_BIT(KERNEL_FLOPS) | COLUMN_BIT(KERNEL_BYTES) |
-                              COLUMN_BIT(KERNEL_BANDWIDTH) | COLUMN_BIT(KERNEL_RUNS);
+                              COLUMN_BIT(KERNEL_BANDWIDTH) | COLUMN_BIT(KERNEL_EXECUTIONS) |
+                              of_runs;
     column_set used = view->format == FORMAT_TABLE ? of_self : 0; /* for its last line */
     for (size_t column = 0; column < KERNEL_COLUMN_COUNT; column++)
         used |= view_uses(view, column) ? COLUMN_BIT(column) : 0;
-    options->wants_runs = used & COLUMN_BIT(KERNEL_RUNS);
+    options->wants_runs = used & of_runs;
     options->wants_percentiles = used & (COLUMN_BIT(KERNEL_P99 + 1) - COLUMN_BIT(KERNEL_P50));
     options->skips_nesting = view->sort_column >= 0 && !(used & of_self);
     options->skips_origins = self->by && !(self->by & ~recorded) && !(used & of_hlo);
@@ -112,7 +118,7 @@ static int read_side(struct xkernels *self, struct op_input *input)
     input->options.wants_runs = true;
     if (!cli->baseline_path)
         spare_work(self, &input->options);
-    if (op_input_read(input, &self->cli, input == &self->baseline))
+    if (op_input_read(input, &self->cli, input != &self->input))
         return -1;
     for (size_t field = 0; field < OP_FIELD_COUNT && input->saved_columns; field++)
         if (self->by & OP_BIT(field) && !(input->saved_columns & op_field_columns(OP_BIT(field))))
@@ -133,6 +139,11 @@ static unsigned grouping_of(const struct xkernels *self, const struct op_input *
     return by;
 }
 
+static bool groups_instructions(unsigned by)
+{
+    return (by & (OP_BIT(OP_HLO_OP) | OP_BIT(OP_NAME))) == OP_BIT(OP_HLO_OP);
+}
+
 static struct str without_namespaces(struct str function)
 {
     struct str head = {function.data, strcspn(function.data, "<(")};
@@ -143,7 +154,8 @@ static void fill_row(void *context, size_t row, struct cell *cells, struct arena
 {
     const struct xkernels *self = context;
     const struct op *op = op_table_at(self->rows, row);
-    op_fill(op, &self->input.profile.totals, cells, scratch);
+    struct op shown = self->counts_executions ? op_as_instruction(op) : *op;
+    op_fill(&shown, &self->input.profile.totals, cells, scratch);
     if (self->cli.format != FORMAT_TABLE || self->cli.columns)
         return;
     /* A person is spared what nearly all rows say. */
@@ -173,6 +185,7 @@ static int write_rows(struct xkernels *self)
     const struct op_profile *profile = &self->input.profile;
     unsigned by = grouping_of(self, &self->input);
     self->rows = &profile->ops;
+    self->counts_executions = groups_instructions(by);
     if (cli_keeps_state(&self->cli)) {
         self->groups = op_table(by ? by : OP_IDENTITY);
         self->rows = &self->groups;
@@ -185,13 +198,12 @@ static int write_rows(struct xkernels *self)
         buffer_printf(&self->note, "%zu of ", (size_t)self->cli.topk);
     buffer_printf(&self->note, "%zu %s; in all ", count, count == 1 ? "row" : "rows");
     units_print_time(&self->note, profile->totals.capture_ps);
-    if (profile->totals.runs > 1) {
+    int128 runs_milli = profile->totals.runs_milli;
+    if (runs_milli > MILLI) {
         buffer_text(&self->note, ", or ");
-        units_print_time(&self->note, profile->totals.capture_ps / profile->totals.runs);
-        buffer_text(&self->note, " in each of ");
-        buffer_integer(&self->note, profile->totals.runs);
-        buffer_text(&self->note,
-                    profile->totals.runs == profile->totals.steps ? " steps" : " runs");
+        units_print_time(&self->note, profile->totals.capture_ps * MILLI / runs_milli);
+        buffer_printf(&self->note, " in each of %.12g %s", (double)runs_milli / MILLI,
+                      runs_milli == profile->totals.steps_milli ? "steps" : "runs");
     }
     struct report report = {.row_count = count,
                             .context = self,
@@ -221,39 +233,66 @@ static void choose_compared_keys(struct xkernels *self, unsigned by)
             self->comparison.keys |= COMPARE_BIT(compare_keys[field]);
 }
 
-static int compare_side(struct xkernels *self, enum side side, const struct op_input *input)
+static int compare_side(struct xkernels *self, size_t side, const struct op_input *input)
 {
-    self->comparison.sides[side] = op_input_side(input, input->profile.totals.capture_ps);
+    enum metric metric = self->comparison.metric;
+    int128 total = metric == COMPARED_TIME ? input->left_out_ps : 0;
     DICT_EACH (struct op, op, &input->profile.ops) {
+        const struct op_costs *costs = op->costs ? op->costs : &OP_COSTS_UNKNOWN;
+        int128 amount = metric == COMPARED_TIME    ? op->self_ps
+                        : metric == COMPARED_FLOPS ? costs->flops
+                                                   : costs->bytes;
+        int128 count = groups_instructions(self->by) ? op_as_instruction(op).count : op->count;
         struct str labels[COMPARE_KEY_COUNT] = {0};
         for (size_t field = 0; field < OP_FIELD_COUNT; field++)
             if (by_names[field])
                 labels[compare_keys[field]] = text_of(op->fields[field]);
-        uint64_t trait =
-            op->costs ? comparison_trait(op->count, op->costs->flops, op->costs->bytes) : 0;
-        if (!comparison_add(&self->comparison, side, labels, op->self_ps, op->count, trait))
+        if (add_all(&total, MAX(amount, 0)) ||
+            !comparison_add(&self->comparison, side, labels, amount, count,
+                            comparison_trait(count, costs->flops, costs->bytes)))
             return -1;
     }
+    self->comparison.sides[side] = op_input_side(input, total);
     return 0;
+}
+
+/* Saved rows that were grouped, on any side, decide the grouping of the sides that follow. */
+static int read_sides(struct xkernels *self, struct op_input *baselines)
+{
+    struct comparison *comparison = &self->comparison;
+    for (size_t side = SIDE_BASELINES; side < comparison->side_count; side++) {
+        comparison_turn_to(&self->cli, side);
+        if (read_side(self, &baselines[side]))
+            return -1;
+        self->by = grouping_of(self, &baselines[side]);
+    }
+    if (read_side(self, &self->input))
+        return -1;
+    choose_compared_keys(self, grouping_of(self, &self->input));
+    for (size_t side = SIDE_BASELINES; side < comparison->side_count; side++)
+        if (compare_side(self, side, &baselines[side]))
+            return -1;
+    return compare_side(self, SIDE_INPUT, &self->input);
 }
 
 static int compare(struct xkernels *self)
 {
+    struct comparison *comparison = &self->comparison;
     choose_compared_keys(self, self->by);
-    if (comparison_choose(&self->comparison, &self->cli) || read_side(self, &self->baseline))
+    if (comparison_begin(comparison, &self->cli) || comparison_choose(comparison, &self->cli))
         return -1;
-    self->by = grouping_of(self, &self->baseline);
-    if (read_side(self, &self->input))
-        return -1;
-    choose_compared_keys(self, grouping_of(self, &self->input));
-    if (compare_side(self, SIDE_BEFORE, &self->baseline) ||
-        compare_side(self, SIDE_AFTER, &self->input))
-        return -1;
-    return comparison_write(&self->comparison, &self->cli);
+    struct op_input *baselines = memory_zeroed(comparison->side_count, sizeof *baselines);
+    int result = baselines ? read_sides(self, baselines) : -1;
+    for (size_t side = 0; baselines && side < comparison->side_count; side++)
+        op_input_free(&baselines[side]);
+    free(baselines);
+    return result ? -1 : comparison_write(comparison, &self->cli);
 }
 
 static int run(struct xkernels *self)
 {
+    if (self->comparison.metric && !self->cli.baseline_path)
+        return fail_usage("--metric needs --baseline");
     if (cli_open(&self->cli, FORMAT_TSV))
         return -1;
     if (self->cli.baseline_path)
@@ -266,7 +305,7 @@ int main(int argc, char **argv)
     struct xkernels self = {0};
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     op_input_free(&self.input);
-    op_input_free(&self.baseline);
+
     op_table_free(&self.groups);
     comparison_free(&self.comparison);
     buffer_free(&self.note);

@@ -8,6 +8,7 @@ enum {
     OPTION_DEPTH,
     OPTION_NO_IDLE,
     OPTION_ON,
+    OPTION_METRIC,
     OPTION_PEAK_FLOPS,
     OPTION_PEAK_BANDWIDTH
 };
@@ -39,6 +40,8 @@ static int take_option(void *context, int key, const char *argument)
         return 0;
     case OPTION_ON:
         return op_choice_parse(argument, &view->input->options.choice);
+    case OPTION_METRIC:
+        return metric_parse(argument, &view->metric);
     case OPTION_PEAK_FLOPS:
         return units_parse_rate("--peak-flops", argument, "FLOP", &view->peaks.flops_per_s);
     default:
@@ -56,6 +59,7 @@ static const struct program_info program = {
             {"no-idle", OPTION_NO_IDLE, NULL, "leave idle time out"},
             {"on", OPTION_ON, "WHAT",
              "device, host or copies, as in xkernels (default: all that the devices did)"},
+            {"metric", OPTION_METRIC, "WHAT", METRIC_HELP},
             {"peak-flops", OPTION_PEAK_FLOPS, "RATE",
              "one device's peak, such as 989T, in place of the capture's"},
             {"peak-bandwidth", OPTION_PEAK_BANDWIDTH, "RATE",
@@ -71,7 +75,7 @@ static const struct program_info program = {
             {"op-profile", ".op_profile.pb", true, "XProf's Profile message"},
             {0},
         },
-    .tables = (const struct table *const[]){&node_table, &comparison_table, NULL},
+    .tables = (const struct table *const[]){&node_table, comparison_tables, NULL},
     .compares = true,
 };
 
@@ -86,7 +90,8 @@ static void prepare_input(struct profile_view *view)
     input->is_tree = input->options.wants_idle = true;
     input->options.wants_fused =
         shows_fused && (view->options.max_depth > 1 || cli_keeps_state(cli));
-    input->options.wants_runs = cli->baseline_path || view_uses(&cli->view, COLUMN_NODE_RUNS);
+    input->options.wants_runs = cli->baseline_path || view_uses(&cli->view, COLUMN_NODE_RUNS) ||
+                                view_uses(&cli->view, COLUMN_NODE_COVERAGE + COVERAGE_PER);
 }
 
 static int write_tree(struct profile_view *view)
@@ -110,6 +115,8 @@ static int run(struct profile_view *view)
     struct cli *cli = view->cli;
     struct op_input *input = view->input;
     cli->view.sort_column = -1;
+    if (view->metric && !cli->baseline_path)
+        return fail_usage("--metric needs --baseline");
     if (cli_open(cli, FORMAT_TSV))
         return -1;
     if (cli->format >= FORMAT_CUSTOM && (cli->columns || cli->sort))

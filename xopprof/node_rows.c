@@ -12,7 +12,7 @@ static const struct column columns[NODE_COLUMN_COUNT] = {
     [COLUMN_NODE_DEPTH] = {"depth", COLUMN_NUMBER, SHOWN, 0, "DEPTH", "0 for the root"},
     [COLUMN_NODE_CHILDREN] = {"children", COLUMN_COUNT, SHOWN, 0, "CHILDREN", "how many it has, before any cut"},
     [COLUMN_NODE_KIND] = {"kind", COLUMN_TEXT, SHOWN, 0, "KIND", "root, program, category, scope, duplicates, op, fused, idle or other"},
-    [COLUMN_NODE_RUNS] = {"runs", COLUMN_COUNT, SHOWN, 0, "RUNS", "the input's steps, else runs of its main program"},
+    [COLUMN_NODE_RUNS] = {"runs", COLUMN_REAL, SHOWN, 0, "RUNS", "the input's steps, else runs of its main program"},
     [COLUMN_NODE_NAME] = {"name", COLUMN_TEXT, SHOWN | COLUMN_MAIN, 1, "NAME", "the node's name"},
     [COLUMN_NODE_PROGRAM] = {"program", COLUMN_TEXT, SHOWN, 0, "PROGRAM", "the XLA program, as module(id)"},
     [COLUMN_NODE_CATEGORY] = {"category", COLUMN_TEXT, SHOWN, 0, "CATEGORY", "the HLO category, else the op's type"},
@@ -23,6 +23,7 @@ static const struct column columns[NODE_COLUMN_COUNT] = {
     [COLUMN_NODE_FLOPS_UTIL] = {"flops_util_pct", COLUMN_PERCENT, SHOWN, 2, "MATH", "flops over time_ns, against the peak"},
     [COLUMN_NODE_BANDWIDTH_UTIL] = {"bandwidth_util_pct", COLUMN_PERCENT, SHOWN, 3, "MEMORY", "main memory traffic over time_ns, against the peak"},
     [COLUMN_NODE_PATH] = {"path", COLUMN_TEXT, SHOWN | COLUMN_TAIL, 0, "PATH", "the names from the root down, joined by ;"},
+    [COLUMN_NODE_COVERAGE] = COVERAGE_COLUMNS,
 };
 /* clang-format on */
 
@@ -32,7 +33,7 @@ const struct table node_table = {
 void node_fill(const struct profile_view *view, const struct node *node, struct cell *cells)
 {
     const struct op_costs *costs = node->costs ? node->costs : &OP_COSTS_UNKNOWN;
-    int128 runs = view->input->profile.totals.runs;
+    const struct op_totals *totals = &view->input->profile.totals;
     cells[COLUMN_NODE_TIME] = cell_integer(node->time_ps);
     cells[COLUMN_NODE_SELF] = cell_integer(node->self_ps);
     cells[COLUMN_NODE_SHARE] = cell_percent(node->time_ps, MAX(view->tree.whole_ps, 1));
@@ -40,7 +41,8 @@ void node_fill(const struct profile_view *view, const struct node *node, struct 
     cells[COLUMN_NODE_DEPTH] = cell_integer(node->depth);
     cells[COLUMN_NODE_CHILDREN] = cell_integer(node->child_count);
     cells[COLUMN_NODE_KIND] = cell_text(str_from(node_kind_names[node->kind]));
-    cells[COLUMN_NODE_RUNS] = cell_integer_if(runs != UNKNOWN, runs);
+    cells[COLUMN_NODE_RUNS] = cell_of_milli(totals->runs_milli);
+    coverage_fill(op_totals_coverage(totals), cells + COLUMN_NODE_COVERAGE);
     cells[COLUMN_NODE_NAME] = cell_text(text_of(node->name));
     cells[COLUMN_NODE_PROGRAM] = cell_text(text_of(node->program));
     cells[COLUMN_NODE_CATEGORY] = cell_text(text_of(node->category));

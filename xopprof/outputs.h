@@ -10,6 +10,7 @@ struct profile_view {
     struct tree tree;
     struct tree_options options;
     struct peaks peaks; /* from the command line, or 0 */
+    enum metric metric;
 };
 
 enum node_column {
@@ -31,7 +32,8 @@ enum node_column {
     COLUMN_NODE_FLOPS_UTIL,
     COLUMN_NODE_BANDWIDTH_UTIL,
     COLUMN_NODE_PATH,
-    NODE_COLUMN_COUNT,
+    COLUMN_NODE_COVERAGE,
+    NODE_COLUMN_COUNT = COLUMN_NODE_COVERAGE + COVERAGE_COLUMN_COUNT,
 };
 
 extern const struct table node_table;

@@ -1,5 +1,5 @@
-/* --check: whether a capture can be believed. One visitor looks at the events, and the op collector
- * beside it finds what has no op. */
+/* --check: whether a capture can be believed. The op collector works out its health and what has no
+ * op, as for any report, and a visitor beside it reads every stat. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -10,9 +10,8 @@
 enum { SEVERITY, CHECK, HOST, SUBJECT, FINDING, REMEDY, COLUMN_TOTAL };
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_SERIOUS };
 
-/* A device has stopped early if this share of the time in which work was launched came after its
- * last event. Kernel time without an op is worth a warning from this share on. */
-enum { EARLY_STOP_PCT = 20, UNATTRIBUTED_WARNING_PCT = 10 };
+/* Kernel time without an op is worth a warning from this share on. */
+enum { UNATTRIBUTED_WARNING_PCT = 10 };
 
 /* clang-format off */
 static const struct column columns[COLUMN_TOTAL] = {
@@ -49,6 +48,9 @@ static const struct test
     early_stop = {.name = "early_stop",
                   .remedy = "the trace buffer may have filled up: record fewer steps, or look "
                             "only before that time with --to"},
+    impossible_time = {.name = "impossible_time",
+                       .remedy = "the tracer's timestamps are wrong: record again, or leave that "
+                                 "time out with --from and --to"},
     missing_hlo = {.name = "missing_hlo",
                    .remedy = "record with enable_hlo_proto, or put the program's *.hlo_proto.pb in "
                              "the run directory"},
@@ -62,19 +64,8 @@ struct finding {
     interned texts[COLUMN_TOTAL];
 };
 
-struct activity {
-    uint64_t events;
-    struct window time;     /* of all events */
-    int64_t last_launch_ps; /* on a host */
-};
-
-struct device {
-    interned name;
-    enum xplane_kind kind;
-    struct activity activity;
-};
-
 struct check {
+    struct collector *collector;
 
     struct op_profile profile;
     struct dict names;
@@ -83,13 +74,9 @@ struct check {
 
     /* Of the current capture. */
     interned host;
-    ARRAY(struct device) devices;
-    struct activity host_activity, *activity;
-    struct event_class *classes; /* of a host plane */
-    bool in_capture;
+    bool in_capture, has_events;
+    struct window host_time;
 };
-
-#define NO_ACTIVITY ((struct activity){0, WINDOW_NEVER, INT64_MIN})
 
 static const char *const severities[] = {"note", "warning", "serious"};
 
@@ -152,91 +139,36 @@ static int begin_capture(void *context, const struct xcapture *capture)
     check->capture_count++;
     check->in_capture = true;
     check->host = intern(&check->names, capture->host);
-    check->devices.count = 0;
-    check->host_activity = NO_ACTIVITY;
-    op_table_free(&check->profile.ops);
+    check->has_events = false;
+    check->host_time = WINDOW_NEVER;
+    op_profile_clear(&check->profile);
     return 0;
-}
-
-static int find_drops(struct check *check, const struct xplane *plane)
-{
-    struct xstats stats = xplane_stats(plane);
-    for (struct xstat stat; xstats_next(&stats, &stat);) {
-        double count = xvalue_real(xstat_value(&stats, &stat), 0);
-        if (count > 0 && str_contains(stat.metadata->name, "dropped") &&
-            report(check, SEVERITY_SERIOUS, &dropped_events, plane->name, "%.*s is %.0f",
-                   STR_ARG(stat.metadata->name), count))
-            return -1;
-    }
-    ARRAY_EACH (metadata, &plane->events)
-        if (is_dropped_buffers_name(metadata->name))
-            return report(check, SEVERITY_SERIOUS, &dropped_events, plane->name,
-                          "the device dropped trace buffers");
-    return 0;
-}
-
-static int begin_plane(void *context, const struct xplane *plane)
-{
-    struct check *check = context;
-    bool is_device = xplane_kind_is_device(plane->kind);
-    if (find_drops(check, plane) ||
-        (is_device && !plane->continues &&
-         ARRAY_ADD(&check->devices,
-                   (struct device){intern(&check->names, plane->name), plane->kind, NO_ACTIVITY})))
-        return -1;
-    check->activity = is_device && check->devices.count
-                          ? &check->devices.items[check->devices.count - 1].activity
-                          : &check->host_activity;
-    free(check->classes);
-    check->classes = plane->kind == XPLANE_HOST ? event_classes(plane) : NULL;
-    return memory_check();
-}
-
-static void add_activity(struct activity *sum, struct activity more)
-{
-    sum->events += more.events;
-    sum->time = window_around(sum->time, more.time);
-    sum->last_launch_ps = MAX(sum->last_launch_ps, more.last_launch_ps);
-}
-
-static bool is_launch(const struct check *check, const struct xevent *event)
-{
-    struct event_stats stats;
-    stats_gather(&stats, xevent_stats(event), STATS_OF_HOST_CLASS);
-    return event_starts_device_work(event_classify_on_host(check->classes[event->position], &stats),
-                                    event->metadata->name);
 }
 
 /* Reads every stat, so that a capture which passes has no malformed event. */
 static int decode(void *context, struct xchunk *chunk)
 {
-    struct activity activity = NO_ACTIVITY;
-
-    bool counts = chunk->line->kind == XLINE_WORK || chunk->line->kind == XLINE_MODULES;
+    struct window time = WINDOW_NEVER;
+    (void)context;
     for (struct xevent event; xchunk_next(chunk, &event);) {
         struct xstats stats = xevent_stats(&event);
         for (struct xstat stat; xstats_next(&stats, &stat);)
             xstat_value(&stats, &stat);
-        struct window time = event.is_aggregated ? WINDOW_NEVER : xevent_window(&event);
-        bool launches =
-            chunk->plane->kind == XPLANE_HOST && !event.is_aggregated && is_launch(context, &event);
-        if (counts)
-            add_activity(&activity,
-                         (struct activity){.events = 1,
-                                           .time = time,
-                                           .last_launch_ps = launches ? time.start_ps : INT64_MIN});
+        time = event.is_aggregated ? time : window_around(time, xevent_window(&event));
     }
-
-    buffer_add(&chunk->output, STR_OF(activity));
+    buffer_add(&chunk->output, STR_OF(time));
     return memory_check();
 }
 
 static int commit(void *context, struct xchunk *chunk)
 {
     struct check *check = context;
-    struct activity activity;
-    memcpy(&activity, chunk->output.data, sizeof activity);
-    add_activity(check->activity, activity);
+    struct window time;
+    memcpy(&time, chunk->output.data, sizeof time);
+    check->has_events |= chunk->event_count &&
+                         (chunk->line->kind == XLINE_WORK || chunk->line->kind == XLINE_MODULES);
+    if (chunk->plane->kind == XPLANE_HOST)
+        check->host_time = window_around(check->host_time, time);
     return 0;
 }
 
@@ -251,66 +183,105 @@ static int check_program(void *context, const struct xcapture *capture,
         "it ran, but the capture has no readable HLO for it, so what only that can tell is empty");
 }
 
-/* If the host went on launching and no device shows it, the tracer stopped. One device that ends
- * before the others may only have finished its part. */
-static int check_early_stop(struct check *check, const struct device *device, struct activity all)
+static double in_ms(int64_t time_ps)
 {
-    int64_t end_ps = MAX(all.time.end_ps, check->host_activity.last_launch_ps);
-    int128 whole_ps = (int128)end_ps - all.time.start_ps,
-           missing_ps = (int128)end_ps - device->activity.time.end_ps;
-    if (device->activity.events < 2 ||
-        device->activity.time.end_ps < device->activity.time.start_ps ||
-        missing_ps * 100 <= whole_ps * EARLY_STOP_PCT)
-        return 0;
-    bool all_stop = ((int128)end_ps - all.time.end_ps) * 100 > whole_ps * EARLY_STOP_PCT;
-    return report(check, all_stop ? SEVERITY_SERIOUS : SEVERITY_WARNING, &early_stop,
-                  text_of(device->name), "its events end at %.3f ms, but %s until %.3f ms",
-                  (double)device->activity.time.end_ps / 1e9,
-                  end_ps > all.time.end_ps ? "the host launches work" : "other devices work",
-                  (double)end_ps / 1e9);
+    return (double)time_ps / 1e9;
 }
 
-static int check_devices(struct check *check)
+static int check_drops(struct check *check, const struct device_health *device)
 {
-    struct activity all = NO_ACTIVITY;
-    ARRAY_EACH (device, &check->devices)
-        add_activity(&all, device->activity);
-    if (!all.events && !check->host_activity.events &&
+    if (device->drop_count &&
+        report(check, SEVERITY_SERIOUS, &dropped_events, device->name, "%.*s is %.0f",
+               STR_ARG(device->drop_stat), device->drop_count))
+        return -1;
+    return device->dropped_buffers ? report(check, SEVERITY_SERIOUS, &dropped_events, device->name,
+                                            "the device dropped trace buffers")
+                                   : 0;
+}
+
+static int check_extent(struct check *check, const struct health *health,
+                        const struct device_health *device)
+{
+    if (!device->event_count)
+        return health->losses & LOSS_EMPTY_DEVICE
+                   ? report(check, SEVERITY_SERIOUS, &blind_devices, device->name,
+                            "it has no events, nor has any other device")
+                   : report(check, SEVERITY_NOTE, &unused_device, device->name,
+                            "it has no events, though other devices do");
+    if (!device->stops_early && !device->ends_early)
+        return 0;
+    return report(check, device->stops_early ? SEVERITY_SERIOUS : SEVERITY_WARNING, &early_stop,
+                  device->name, "its events end at %.3f ms, but %s until %.3f ms",
+                  in_ms(device->time.end_ps),
+                  device->stops_early ? "the host launches work" : "other devices work",
+                  in_ms(device->stops_early ? device->last_launch_ps : health->device_time.end_ps));
+}
+
+/* Only a GPU's times are sure to be by the session's clock, and to enter the reports' sums. */
+static int check_times(struct check *check, const struct health *health,
+                       const struct device_health *device)
+{
+    struct window time = device->kind == XPLANE_HOST ? check->host_time : device->time;
+    if (device_has_impossible_kernel(device) &&
+        report(check, SEVERITY_SERIOUS, &impossible_time, device->name,
+               "a kernel from %.3f to %.3f ms outlasts %.0f others on its stream",
+               in_ms(device->outlasting.start_ps), in_ms(device->outlasting.end_ps),
+               (double)device->outlasted_count))
+        return -1;
+    if (!health_is_outside_session(health, time))
+        return 0;
+    return report(check, device->kind == XPLANE_GPU ? SEVERITY_SERIOUS : SEVERITY_WARNING,
+                  &impossible_time, device->name,
+                  "its events lie from %.3f to %.3f ms, but the profiler ran for %.3f ms",
+                  in_ms(time.start_ps), in_ms(time.end_ps), in_ms(health->session_ps));
+}
+
+static int check_health(struct check *check, const struct health *health)
+{
+    if (!check->has_events &&
         report(check, SEVERITY_SERIOUS, &no_events, STR(""), "the capture has no events"))
         return -1;
-    ARRAY_EACH (device, &check->devices) {
-        if (device->activity.events ? check_early_stop(check, device, all)
-            : all.events ? report(check, SEVERITY_NOTE, &unused_device, text_of(device->name),
-                                  "it has no events, though other devices do")
-                         : report(check, SEVERITY_SERIOUS, &blind_devices, text_of(device->name),
-                                  "it has no events, nor has any other device"))
+    if (health->capture->losses &&
+        report(check, SEVERITY_SERIOUS,
+               &(struct test){.name = losses_name(health->capture->losses),
+                              .remedy = "run --check on the whole capture"},
+               STR(""), "before these steps were selected, %s",
+               losses_describe(health->capture->losses)))
+        return -1;
+    ARRAY_EACH (device, &health->devices)
+        if (check_drops(check, device) || check_times(check, health, device) ||
+            (xplane_kind_is_device(device->kind) && check_extent(check, health, device)))
             return -1;
-    }
     return 0;
 }
 
-static int end_events(void *context, const struct xcapture *capture)
+static int report_share(struct check *check, double part_ps, double all_ps, const char *what)
 {
-    (void)capture;
-    return check_devices(context);
+    double share_pct = 100 * part_ps / all_ps;
+    return part_ps
+               ? report(check,
+                        share_pct >= UNATTRIBUTED_WARNING_PCT ? SEVERITY_WARNING : SEVERITY_NOTE,
+                        &unattributed, STR(""), "%.2f%% of kernel time %s", share_pct, what)
+               : 0;
 }
 
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct check *check = context;
-    double all_ps = 0, unattributed_ps = 0;
+    double all_ps = 0, nameless_ps = 0, in_graphs_ps = 0;
     check->in_capture = false;
     (void)capture;
     DICT_EACH (struct op, op, &check->profile.ops) {
         all_ps += (double)op->self_ps;
-        unattributed_ps +=
-            op->fields[OP_OP_NAME] || op->fields[OP_HLO_OP] ? 0 : (double)op->self_ps;
+        nameless_ps += op->fields[OP_OP_NAME] || op->fields[OP_HLO_OP] ? 0 : (double)op->self_ps;
+        in_graphs_ps +=
+            hlo_op_is_command_buffer(text_of(op->fields[OP_HLO_OP])) ? (double)op->self_ps : 0;
     }
-    if (!unattributed_ps)
-        return 0;
-    double share_pct = 100 * unattributed_ps / all_ps;
-    return report(check, share_pct >= UNATTRIBUTED_WARNING_PCT ? SEVERITY_WARNING : SEVERITY_NOTE,
-                  &unattributed, STR(""), "%.2f%% of kernel time has no op", share_pct);
+    if (check_health(check, collector_health(check->collector)) ||
+        report_share(check, nameless_ps, all_ps, "has no op"))
+        return -1;
+    return report_share(check, in_graphs_ps, all_ps,
+                        "is in command_buffer, and no instruction explains it");
 }
 
 static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
@@ -333,14 +304,12 @@ static const char *style(void *context, size_t row)
                                                      : NULL;
 }
 
-static int run_check(struct check *check, struct collector *collector, struct cli *cli,
-                     const struct xfilter *filter)
+static int run_check(struct check *check, struct cli *cli, const struct xfilter *filter)
 {
     static const struct xvisitor events = {.capture_begin = begin_capture,
-                                           .plane_begin = begin_plane,
+
                                            .decode = decode,
-                                           .commit = commit,
-                                           .capture_end = end_events};
+                                           .commit = commit};
     static const struct xvisitor after_collector = {.wants_plane = xvisit_no_plane,
                                                     .capture_end = end_capture};
     struct row_reader saved = {.tables = (const struct table *const[]){&finding_table, NULL},
@@ -349,7 +318,7 @@ static int run_check(struct check *check, struct collector *collector, struct cl
     size_t serious = 0;
     if (cli_choose(cli, &finding_table, 0, 0) ||
         cli_read(cli, &(struct reading){.visits = {{&events, check, filter},
-                                                   {&collector_visitor, collector, filter},
+                                                   {&collector_visitor, check->collector, filter},
                                                    {&after_collector, check, filter}},
                                         .rows = filter ? NULL : &saved,
                                         .notice = take_notice,
@@ -376,14 +345,13 @@ static int run_check(struct check *check, struct collector *collector, struct cl
 int write_findings(struct cli *cli, const struct xfilter *filter)
 {
     struct check check = {.profile.ops = op_table(OP_BIT(OP_OP_NAME) | OP_BIT(OP_HLO_OP))};
-    struct collector *collector = collector_new(
+    check.collector = collector_new(
         &check.profile, &(struct collector_options){.context = &check, .program = check_program});
-    int result = collector ? run_check(&check, collector, cli, filter) : -1;
-    collector_free(collector);
-    free(check.classes);
+    int result = check.collector ? run_check(&check, cli, filter) : -1;
+    collector_free(check.collector);
     op_profile_free(&check.profile);
     dict_free(&check.names);
     ARRAY_FREE(&check.findings);
-    ARRAY_FREE(&check.devices);
+
     return result;
 }

@@ -30,8 +30,7 @@ static int begin_plane(void *context, const struct xplane *plane)
 
 static bool wants_line(void *context, const struct xline *line)
 {
-    (void)context;
-    return linker_wants_line(line);
+    return linker_wants_line(linker_of(context), line);
 }
 
 static int begin_line(void *context, const struct xline *line)
@@ -49,25 +48,10 @@ static int commit(void *context, struct xchunk *chunk)
     return linker_commit(linker_of(context), chunk);
 }
 
-/* With a device, such a step would span its device work. On a CPU it stays its marker. A step that
- * calls a program but has no thunks counts too: its run was cut off, or is linked to no call. */
-static bool is_mostly_outlasted(const struct steps *steps, const struct trace *trace)
+static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
 {
-    size_t count = 0;
-    uint32_t last_label = 0;
-    ARRAY_EACH (step, &steps->all)
-        count += step->work.kind == WORK_THUNKS && step->work.time.end_ps > step->time.end_ps;
-    bool saw_late_run = count > 0;
-    ARRAY_EACH (call, &trace->calls) {
-        uint32_t label = call->is_dispatch ? graph_label(&trace->graph, call->event.node) : 0;
-        count += label > last_label && steps->all.items[label - 1].work.kind < WORK_THUNKS;
-        last_label = MAX(last_label, label);
-    }
-    ARRAY_EACH (fragment, &trace->fragments)
-        saw_late_run |= last_label && !fragment->device &&
-                        fragment->time.start_ps > steps->all.items[last_label - 1].time.end_ps &&
-                        !graph_label(&trace->graph, fragment->node);
-    return saw_late_run && 2 * count > steps->all.count;
+    (void)capture;
+    return linker_take_module(linker_of(context), module);
 }
 
 /* A device's queue lets a step overlap the next, but not half of all the others. */
@@ -85,21 +69,17 @@ static bool are_interleaved(const struct steps *steps)
 static void remark_on(struct cli *cli, struct str host, const struct findings *findings)
 {
     size_t dropped = findings->dropped_count;
-    if (dropped && findings->step_count)
+    if (dropped && findings->step_count && !findings->losses)
         cli_remark(cli, "%.*s: left out %zu %s without %s; --all-host-steps keeps %s",
                    STR_ARG(host), dropped, dropped == 1 ? "step" : "steps",
-                   findings->has_device ? "device work" : "any work", dropped == 1 ? "it" : "them");
+                   findings->has_device ? "device work" : "recorded work",
+                   dropped == 1 ? "it" : "them");
     if (findings->are_interleaved)
         cli_remark(
             cli,
             "%.*s: the profiler's groups are all under way at once, so they are probably the "
             "rounds of a loop within one step; mark the steps and record again",
             STR_ARG(host));
-    if (findings->is_mostly_outlasted)
-        cli_remark(cli,
-                   "%.*s: most steps' programs run on after their markers, which time only the "
-                   "dispatch; call block_until_ready() within the marker",
-                   STR_ARG(host));
 }
 
 static void take_findings(struct step_analysis *analysis, struct str host,
@@ -109,6 +89,7 @@ static void take_findings(struct step_analysis *analysis, struct str host,
         remark_on(analysis->cli, host, findings);
     if (!findings->step_count && !analysis->stepless_count++)
         buffer_add(&analysis->stepless_host, host);
+    analysis->losses |= findings->losses;
     analysis->saw_dropped |= findings->dropped_count > 0;
     analysis->most_steps = MAX(analysis->most_steps, findings->step_count);
 }
@@ -122,9 +103,9 @@ static int use_steps(struct step_analysis *analysis, struct steps *steps)
     analysis->findings = (struct findings){
         .step_count = steps->all.count,
         .dropped_count = steps->dropped,
+        .losses = trace->health.losses,
         .has_device = xcapture_has_device(trace->capture),
-        .are_interleaved = steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps),
-        .is_mostly_outlasted = is_mostly_outlasted(steps, trace)};
+        .are_interleaved = steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps)};
     if (!analysis->is_worker)
         take_findings(analysis, trace->capture->host, &analysis->findings,
                       !analysis->is_second_pass || trace->options.keeps_fragments);
@@ -215,6 +196,7 @@ static int read_once(struct step_analysis *analysis, bool is_baseline)
         .line_begin = begin_line,
         .decode = decode,
         .commit = commit,
+        .module = take_module,
         .capture_end = end_capture,
     };
     static const struct xworkers workers = {
@@ -241,6 +223,13 @@ int analysis_read(struct step_analysis *analysis, bool is_baseline)
     }
     if (analysis->saw_filtered)
         results_clear(&analysis->results);
+    if (!analysis->keeps_host_steps && results_drop_deviceless(&analysis->results))
+        cli_remark(analysis->cli, "left out the hosts that have no device, as others have one; "
+                                  "--all-host-steps keeps them");
+    /* The profiler's own warning has been shown already. */
+    unsigned warned = analysis->cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
+    analysis->losses |= results_add_losses(&analysis->results, warned) | warned;
+    coverage_remark(analysis->cli, analysis->losses & ~warned, is_baseline);
     if (analysis->stepless_count && results_count(&analysis->results, ROWS_STEPS))
         cli_remark(analysis->cli, "found no steps on %zu of the hosts, such as %s",
                    analysis->stepless_count, buffer_string(&analysis->stepless_host));
@@ -264,8 +253,7 @@ int analysis_fail_empty(const struct step_analysis *analysis)
                 : "the input has no rows; did the command before this one find nothing?");
     if (analysis->saw_dropped)
         return fail_with(STATUS_NOTHING,
-                         "no step has work on a device; --all-host-steps shows the host's steps, "
-                         "and `xspace-cat --check` tells why device work is missing");
+                         "no step has work on a device; --all-host-steps shows the host's steps");
     return fail_with(STATUS_NOTHING,
                      "no step is marked and no program repeats; put the body of the training loop "
                      "under `with jax.profiler.StepTraceAnnotation(\"train\", step_num=step):`, or "

@@ -8,7 +8,8 @@
 /* What the user may have to be told of a capture. */
 struct findings {
     size_t step_count, dropped_count;
-    bool has_device, are_interleaved, is_mostly_outlasted;
+    unsigned losses;
+    bool has_device, are_interleaved;
 };
 
 /* Zero it, and set the options, also those of `results` and `trace`. */
@@ -18,6 +19,8 @@ struct step_analysis {
     struct results results;
     struct trace trace;
     struct step_selection selection; /* if the trace keeps owners */
+
+    unsigned losses; /* of all that was read */
 
     /* private */
     size_t capture_count, most_steps;

@@ -1,9 +1,7 @@
 /* xstep: where each step's time went. */
-#include <math.h>
 
-#include "common/report/compare.h"
-#include "common/report/units.h"
 #include "xstep/analysis.h"
+#include "xstep/report/baseline.h"
 #include "xstep/report/summary.h"
 #include "xstep/report/views.h"
 
@@ -21,9 +19,8 @@ struct xstep {
     enum row_kind view;
     bool summarizes, by_host, keeps_host_steps;
     step_ranges selection;
-    struct step_analysis input, baseline;
-    struct comparison comparison;
-    int128 mean_periods_ps[2]; /* of each side; 0 if unknown */
+    struct step_analysis input;
+    struct step_comparison comparison;
 };
 
 static int choose_view(struct xstep *self, enum row_kind view)
@@ -77,7 +74,7 @@ static const struct program_info program = {
     .take_option = take_option,
     .tables = (const struct table *const[]){&row_tables[ROWS_STEPS], &summary_table,
                                             &row_tables[ROWS_DEVICES], &row_tables[ROWS_GAPS],
-                                            &row_tables[ROWS_EVENTS], &comparison_table, NULL},
+                                            &row_tables[ROWS_EVENTS], comparison_tables, NULL},
     .compares = true,
 };
 
@@ -88,7 +85,7 @@ static int read_side(struct xstep *self, struct step_analysis *side)
     side->results.view = self->view;
     side->results.selection = &self->selection;
     side->results.takes_summaries = self->cli.baseline_path;
-    return analysis_read(side, side == &self->baseline);
+    return analysis_read(side, side != &self->input);
 }
 
 static int pass_on_selection(struct xstep *self)
@@ -107,77 +104,21 @@ static int pass_on_selection(struct xstep *self)
                                                   .is_again = true});
 }
 
-static int compare_side(struct xstep *self, enum side side, const struct results *results)
-{
-    struct saved_summary sums = results->summary;
-    struct compared_side *totals = &self->comparison.sides[side];
-    bool lacks_part[PART_COUNT];
-    for (enum part part = 0; part < PART_COUNT; part++)
-        lacks_part[part] = sums.steps && !sums.has_part[part];
-    for (size_t i = 0; i < results_count(results, ROWS_STEPS); i++) {
-        const union value *step = results_row(results, ROWS_STEPS, i);
-        if (!step_is_whole(step))
-            continue;
-        sums.steps++;
-        sums.step_ps += step[STEP_TIME].number;
-        sums.periods += step[STEP_PERIOD].number != NO_NUMBER;
-        sums.period_ps += MAX(step[STEP_PERIOD].number, 0);
-        for (enum part part = 0; part < PART_COUNT; part++) {
-            lacks_part[part] |= step[STEP_PARTS + part].number == NO_NUMBER;
-            sums.parts_ps[part] += MAX(step[STEP_PARTS + part].number, 0);
-        }
-    }
-    /* Means are rounded as in a summary, so that a run equals its own. */
-    self->mean_periods_ps[side] = divide_rounded(sums.period_ps, MAX(sums.periods, 1));
-    *totals = (struct compared_side){.total_ps = divide_rounded(sums.step_ps, MAX(sums.steps, 1)) *
-                                                 sums.steps,
-                                     .steps = sums.steps,
-                                     .program_runs = -1,
-                                     .runs = sums.steps};
-    for (enum part part = 0; part < PART_COUNT; part++) {
-        struct str labels[COMPARE_KEY_COUNT] = {[COMPARE_NAME] = str_from(part_names[part])};
-        totals->is_cut |= lacks_part[part];
-        if (!lacks_part[part] &&
-            !comparison_add(&self->comparison, side, labels, sums.parts_ps[part], -1, 0))
-            return -1;
-    }
-    return 0;
-}
-
-/* A starved device idles between steps, so a job can slow down while its steps stay the same. */
-static int judge_periods(struct xstep *self)
-{
-    enum { NOTABLE_PCT = 5 };
-    struct cli *cli = &self->cli;
-    int128 before_ps = self->mean_periods_ps[SIDE_BEFORE],
-           after_ps = self->mean_periods_ps[SIDE_AFTER];
-    if (!before_ps || !after_ps)
-        return 0;
-    double change_pct = 100 * (double)(after_ps - before_ps) / (double)before_ps;
-    struct buffer text = {0};
-    int result = 0;
-    buffer_text(&text, "the time from one step's start to the next went from ");
-    units_print_time(&text, before_ps);
-    buffer_text(&text, " to ");
-    units_print_time(&text, after_ps);
-    buffer_printf(&text, " (%+.2f%%)", change_pct);
-    if (cli->has_gate && change_pct > cli->gate_percent)
-        result = fail_with(STATUS_GATE, "%s, which is above %g%%; --summary tells why",
-                           buffer_string(&text), cli->gate_percent);
-    else if (fabs(change_pct - comparison_change_pct(&self->comparison, NULL)) > NOTABLE_PCT)
-        cli_remark(cli, "%s", buffer_string(&text));
-    buffer_free(&text);
-    return result;
-}
-
 static int compare(struct xstep *self)
 {
-    self->comparison.keys = COMPARE_BIT(COMPARE_NAME);
-    if (comparison_choose(&self->comparison, &self->cli) || read_side(self, &self->baseline) ||
-        read_side(self, &self->input) || compare_side(self, SIDE_BEFORE, &self->baseline.results) ||
-        compare_side(self, SIDE_AFTER, &self->input.results))
+    struct step_comparison *comparison = &self->comparison;
+    int result = step_comparison_begin(comparison, &self->cli);
+    for (size_t side = SIDE_BASELINES; side < comparison->parts.side_count && !result; side++) {
+        struct step_analysis baseline = {0};
+        comparison_turn_to(&self->cli, side);
+        result = read_side(self, &baseline) ||
+                 step_comparison_add(comparison, side, &baseline.results, baseline.losses);
+        analysis_free(&baseline);
+    }
+    if (result || read_side(self, &self->input) ||
+        step_comparison_add(comparison, SIDE_INPUT, &self->input.results, self->input.losses))
         return -1;
-    return comparison_write(&self->comparison, &self->cli) ? -1 : judge_periods(self);
+    return step_comparison_write(comparison, &self->cli);
 }
 
 static int fail_empty(const struct xstep *self)
@@ -228,8 +169,7 @@ int main(int argc, char **argv)
     struct xstep self = {0};
     int result = cli_parse(&self.cli, &program, &self, argc, argv) || run(&self);
     analysis_free(&self.input);
-    analysis_free(&self.baseline);
-    comparison_free(&self.comparison);
+    step_comparison_free(&self.comparison);
     ARRAY_FREE(&self.selection);
     return cli_finish(&self.cli, result);
 }

@@ -18,7 +18,9 @@ struct xcapture {
     bool filtered;                /* events were left out by line, name or duration */
     const struct window *windows; /* ordered and disjoint; if any, the only times that were kept */
     size_t window_count;
-    uint64_t selected_steps; /* how many steps the windows stand for, or 0 */
+    uint64_t selected_steps;  /* how many steps the windows stand for, or 0 */
+    uint64_t cut_steps_milli; /* how much of those steps the capture's edges had cut off */
+    unsigned losses;          /* what an earlier stage found before it selected; see enum loss */
 };
 
 static inline bool xcapture_has_device(const struct xcapture *capture)

@@ -7,6 +7,7 @@ static const struct stat_name {
     const char *name;
     enum xstat_type type;
 } stat_names[] = {
+    {"Memory transfered bytes", XSTAT_COPIED_BYTES}, /* as Intel spells it */
     {"_a", XSTAT_ASYNC},
     {"_c", XSTAT_CONSUMER},
     {"_ct", XSTAT_CONSUMER_TYPE},
@@ -20,6 +21,7 @@ static const struct stat_name {
     {"correlation_id", XSTAT_CORRELATION_ID},
     {"deduplicated_name", XSTAT_DEDUPLICATED_NAME},
     {"device_duration_ps", XSTAT_DEVICE_DURATION_PS},
+    {"device_id", XSTAT_DEVICE_ID},
     {"device_offset_ps", XSTAT_DEVICE_OFFSET_PS},
     {"device_ordinal", XSTAT_DEVICE_ORDINAL},
     {"equation", XSTAT_EQUATION},
@@ -41,6 +43,7 @@ static const struct stat_name {
     {"name", XSTAT_NAME},
     {"process_id", XSTAT_PROCESS},
     {"profile_start_time", XSTAT_PROFILE_START_TIME},
+    {"profile_stop_time", XSTAT_PROFILE_STOP_TIME},
     {"program_id", XSTAT_PROGRAM_ID},
     {"queue_addr", XSTAT_QUEUE_ADDRESS},
     {"queue_id", XSTAT_QUEUE},
@@ -67,6 +70,14 @@ enum xstat_type xstat_type_of(struct str name)
     return found ? found->type : XSTAT_UNKNOWN;
 }
 
+/* A plugin's device is named by its type and a number, and has queues as a GPU has streams. */
+static bool is_plugin_device(struct str device)
+{
+    struct str type, number = str_after(device, strlen("/device:"));
+    return str_starts(device, "/device:") && str_split(&number, ':', &type) &&
+           str_to_u64(number, &(uint64_t){0}) && !str_starts(type, "TPU") && !str_is(type, "CPU");
+}
+
 enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal)
 {
     struct str rest = name, device;
@@ -79,7 +90,7 @@ enum xplane_kind xplane_kind_of(struct str name, uint64_t *ordinal)
         return XPLANE_HOST;
     if (str_is(name, "/host:metadata"))
         return XPLANE_METADATA;
-    if (str_starts(name, "/device:GPU:"))
+    if (str_starts(name, "/device:GPU:") || is_plugin_device(device))
         return XPLANE_GPU;
     if (str_starts(name, "/device:TPU:") && (is_whole || str_contains(rest, "SparseCore")))
         return is_whole ? XPLANE_TPU : XPLANE_SPARSE_CORE;
@@ -96,7 +107,9 @@ static enum xline_kind gpu_line_kind(int64_t id, struct str name)
         return derived == DERIVED_STEPS     ? XLINE_STEPS
                : derived == DERIVED_MODULES ? XLINE_MODULES
                                             : XLINE_OTHER;
-    return str_is(name, "_counters_") || str_is(name, "CUPTI overhead") ? XLINE_OTHER : XLINE_WORK;
+    /* Intel's plugin puts the host's calls on the device's plane. */
+    return str_is(name, "_counters_") || str_starts(name, "Host Runtime Call") ? XLINE_OTHER
+                                                                               : XLINE_WORK;
 }
 
 enum xline_kind xline_kind_of(enum xplane_kind plane, int64_t id, struct str name)

@@ -8,9 +8,11 @@ enum xstat_type {
     XSTAT_UNKNOWN,
     XSTAT_ASYNC,
     XSTAT_BYTES_ACCESSED,
+    XSTAT_COPIED_BYTES,
     XSTAT_CORRELATION_ID,
     XSTAT_DEDUPLICATED_NAME,
     XSTAT_DEVICE_DURATION_PS,
+    XSTAT_DEVICE_ID,
     XSTAT_DEVICE_OFFSET_PS,
     XSTAT_DEVICE_ORDINAL,
     XSTAT_EQUATION,
@@ -26,6 +28,7 @@ enum xstat_type {
     XSTAT_MIN_DURATION_PS,
     XSTAT_NAME,
     XSTAT_PROFILE_START_TIME,
+    XSTAT_PROFILE_STOP_TIME,
     XSTAT_PROGRAM_ID,
     XSTAT_ROOT,
     XSTAT_RUN_ID,
@@ -63,7 +66,7 @@ enum xstat_type xstat_type_of(struct str name);
 enum xplane_kind {
     XPLANE_OTHER,
     XPLANE_HOST, /* a line per thread */
-    XPLANE_GPU,  /* a line per stream */
+    XPLANE_GPU,  /* or a plugin's device: a line per stream */
     XPLANE_TPU,
     XPLANE_SPARSE_CORE,
     XPLANE_CUSTOM_DEVICE,

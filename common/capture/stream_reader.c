@@ -200,6 +200,8 @@ int capture_unpack(const XspaceTools__Capture *message, struct xcapture *capture
         .windows = windows,
         .window_count = message->n_windows,
         .selected_steps = message->selected_steps,
+        .cut_steps_milli = message->cut_steps_milli,
+        .losses = message->losses,
     };
     return 0;
 }

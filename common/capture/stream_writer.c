@@ -63,6 +63,8 @@ void capture_pack(struct buffer *out, const struct xcapture *capture)
     message.in_pieces = capture->in_pieces;
     message.filtered = capture->filtered;
     message.selected_steps = capture->selected_steps;
+    message.cut_steps_milli = capture->cut_steps_milli;
+    message.losses = capture->losses;
     message.windows = arena_alloc(&arena, capture->window_count, sizeof *message.windows);
     for (size_t i = 0; windows && message.windows && i < capture->window_count; i++) {
         xspace_tools__window__init(&windows[i]);

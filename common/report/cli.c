@@ -31,7 +31,8 @@ const struct cli_option cli_common_options[] = {
 };
 
 const struct cli_option cli_compare_options[] = {
-    {"baseline", KEY_BASELINE, "FILE", "compare with this capture or saved report"},
+    {"baseline", KEY_BASELINE, "FILE",
+     "compare with this capture or saved report; repeat it to tell noise"},
     {"fail-above", KEY_FAIL_ABOVE, "PERCENT", "exit 3 if the total has grown by more than PERCENT"},
     {0},
 };
@@ -135,6 +136,8 @@ static int take_option(struct cli *cli, void *context, int key, const char *argu
         return units_parse_count("--topk", argument, 1, &cli->topk);
     case KEY_BASELINE:
         cli->baseline_path = argument;
+        if (ARRAY_ADD(&cli->baseline_paths, argument))
+            return -1;
         return 0;
     case KEY_FAIL_ABOVE:
         return take_gate(cli, argument);
@@ -315,6 +318,7 @@ int cli_finish(struct cli *cli, int result)
     sink_close(&cli->tee);
     input_free(&cli->input);
     input_free(&cli->baseline);
+    ARRAY_FREE(&cli->baseline_paths);
     dict_free(&cli->shown_notices);
     return (int)outcome.status;
 }

@@ -39,8 +39,10 @@ struct cli {
     const struct program_info *program;
     struct input input, baseline;
 
-    const char *output_path, *tee_path, *columns, *sort, *baseline_path;
-    uint64_t topk; /* 0 keeps all */
+    const char *output_path, *tee_path, *columns, *sort;
+    ARRAY(const char *) baseline_paths;
+    const char *baseline_path; /* the one of them that is being read, or NULL without any */
+    uint64_t topk;             /* 0 keeps all */
     bool no_header, is_quiet, has_gate;
     double gate_percent;
     unsigned threads;
@@ -51,7 +53,7 @@ struct cli {
     struct sink out; /* the report */
     struct sink tee; /* the input, passed on, if tee_path is set */
 
-    bool input_lost_events; /* by the word of its profiler; set by cli_read() */
+    bool lost_events; /* the profiler says so of the input or baseline that was read last */
 
     /* private */
     bool is_open, shows_progress;

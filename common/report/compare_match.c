@@ -59,16 +59,15 @@ uint64_t comparison_trait(int128 count, int128 flops, int128 bytes)
     return per_call[0] || per_call[1] ? hash_bytes(STR_OF(per_call)) | 1 : 0;
 }
 
-struct compared_item *comparison_add(struct comparison *comparison, enum side side,
-                                     const struct str labels[COMPARE_KEY_COUNT], int128 time_ps,
+struct compared_item *comparison_add(struct comparison *comparison, size_t side,
+                                     const struct str labels[COMPARE_KEY_COUNT], int128 amount,
                                      int128 count, uint64_t trait)
 {
     interned plain[COMPARE_KEY_COUNT] = {0};
     struct compared_item *item = arena_alloc(&comparison->arena, 1, sizeof *item);
     if (!item)
         return NULL;
-    *item =
-        (struct compared_item){.side = side, .time_ps = time_ps, .count = count, .trait = trait};
+    *item = (struct compared_item){.side = side, .amount = amount, .count = count, .trait = trait};
     for (enum compare_key key = 0; key < COMPARE_KEY_COUNT; key++) {
         if (!(comparison->keys & COMPARE_BIT(key)) || !labels[key].size)
             continue;
@@ -90,23 +89,23 @@ struct compared_item *comparison_add(struct comparison *comparison, enum side si
 static void add_to_row(struct compared_row *row, const struct family *family,
                        struct compared_item *item)
 {
-    enum side side = item->side;
-    for (size_t key = 0;
-         key < COMPARE_KEY_COUNT && (side == SIDE_AFTER || !row->is_present[SIDE_AFTER]); key++)
-        row->labels[key] = !row->is_present[side] || row->labels[key] == item->labels[key]
+    struct compared_measure *measure = &row->measures[item->side];
+    for (size_t key = 0; key < COMPARE_KEY_COUNT &&
+                         (item->side == SIDE_INPUT || !row->measures[SIDE_INPUT].is_present);
+         key++)
+        row->labels[key] = !measure->is_present || row->labels[key] == item->labels[key]
                                ? item->labels[key]
                                : family->labels[key];
-    row->is_present[side] = true;
+    measure->is_present = true;
+    measure->amount = item->amount < 0 || measure->amount < 0 ? -1 : measure->amount + item->amount;
+    measure->count = item->count < 0 || measure->count < 0 ? -1 : measure->count + item->count;
     row->is_subtotal = item->is_subtotal;
-    row->time_ps[side] += item->time_ps;
-    row->count[side] =
-        item->count < 0 || row->count[side] < 0 ? -1 : row->count[side] + item->count;
     item->row = row;
 }
 
 struct group {
     struct compared_row *row;
-    bool has_side[2];
+    bool has_side[2]; /* the input, and any baseline */
 };
 
 /* One way to pair items. Numbers are believed only if they pair the whole family. */
@@ -130,7 +129,8 @@ static int put_in_row(struct comparison *comparison, struct compared_row **row,
                       const struct family *family, struct compared_item *item)
 {
     if (!*row) {
-        *row = arena_alloc(&comparison->arena, 1, sizeof **row);
+        *row = arena_alloc(&comparison->arena, 1,
+                           sizeof **row + comparison->side_count * sizeof *(*row)->measures);
         if (!*row || ARRAY_ADD(&comparison->rows, *row))
             return -1;
     }
@@ -145,17 +145,17 @@ static int pair_items(struct comparison *comparison, const struct family *family
     bool has_side[2] = {false, false};
     for (struct compared_item *item = family->items; item; item = item->next)
         if (!item->row && (group = group_of(groups, item, pairing)))
-            group->has_side[item->side] = has_side[item->side] = true;
-    bool is_one_sided = !has_side[SIDE_BEFORE] || !has_side[SIDE_AFTER];
+            group->has_side[item->side != SIDE_INPUT] = has_side[item->side != SIDE_INPUT] = true;
+    bool is_one_sided = !has_side[SIDE_BASELINES] || !has_side[SIDE_INPUT];
     DICT_EACH (struct group, each, groups)
         if (pairing.by_numbers && !is_one_sided &&
-            !(each->has_side[SIDE_BEFORE] && each->has_side[SIDE_AFTER]))
+            !(each->has_side[SIDE_BASELINES] && each->has_side[SIDE_INPUT]))
             return 0;
     for (struct compared_item *item = family->items; item && !memory_check(); item = item->next) {
         group = item->row ? NULL : group_of(groups, item, pairing);
         if (group &&
             (pairing.by_numbers ||
-             (item->trait && group->has_side[SIDE_BEFORE] && group->has_side[SIDE_AFTER])) &&
+             (item->trait && group->has_side[SIDE_BASELINES] && group->has_side[SIDE_INPUT])) &&
             put_in_row(comparison, &group->row, family, item))
             return -1;
     }
@@ -168,7 +168,9 @@ int comparison_match(struct comparison *comparison)
     DICT_EACH (struct family, family, &comparison->families) {
         struct compared_row *rest = NULL;
         struct compared_item *first = family->items;
-        bool is_plain = !first->next || (!first->next->next && first->side != first->next->side);
+        bool is_plain =
+            !first->next || (!first->next->next &&
+                             (first->side == SIDE_INPUT) != (first->next->side == SIDE_INPUT));
         for (size_t i = 0; i < COUNT_OF(pairings) && !is_plain; i++) {
             struct dict groups = DICT(struct group);
             int result = pair_items(comparison, family, pairings[i], &groups);

@@ -15,6 +15,7 @@ enum {
     TOTALS_CAPTURES,
     TOTALS_DEVICES,
     TOTALS_MAIN_PROGRAM,
+    TOTALS_LOSSES,
     TOTALS_LOWEST_FLOPS,
     TOTALS_LOWEST_BYTES,
     TOTALS_HIGHEST_FLOPS,
@@ -24,9 +25,9 @@ enum {
 
 static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
     {.name = "left_out_ns", COLUMN_TIME},
-    {.name = "runs", COLUMN_COUNT},
-    {.name = "steps", COLUMN_COUNT},
-    {.name = "program_runs", COLUMN_COUNT},
+    {.name = "runs", COLUMN_REAL},
+    {.name = "steps", COLUMN_REAL},
+    {.name = "program_runs", COLUMN_REAL},
     {.name = "elapsed_ns", COLUMN_TIME},
     {.name = "idle_ns", COLUMN_TIME},
     {.name = "is_from_rows", COLUMN_NUMBER},
@@ -36,6 +37,7 @@ static const struct column totals_columns[TOTALS_COLUMN_COUNT] = {
     {.name = "captures", COLUMN_COUNT},
     {.name = "devices", COLUMN_COUNT},
     {.name = "main_program_xxh3", COLUMN_NUMBER},
+    {.name = "losses", COLUMN_NUMBER},
     {.name = "lowest_peak_flops_per_s", COLUMN_REAL},
     {.name = "lowest_peak_bytes_per_s", COLUMN_REAL},
     {.name = "highest_peak_flops_per_s", COLUMN_REAL},
@@ -55,8 +57,9 @@ static const struct table tree_totals_table = {.name = "tree_totals",
 /* Saved rows that give the same capture_ns. They are parts of one table, or of as many tables as
  * any of the rows repeats. */
 struct saved_capture {
-    int128 capture_ps, runs;
+    int128 capture_ps, runs_milli;
     size_t copies;
+    struct coverage coverage;
 };
 
 struct op_reader {
@@ -67,17 +70,19 @@ struct op_reader {
     struct dict captures, repeats, programs;
     struct buffer key;
     int128 saved_ps, uncounted_ps;
+    unsigned saved_places;
     bool has_uncounted_rows;
 };
 
 /* Rows that were cut down to a few columns are told apart by all that they have left. */
 static int count_repeat(struct op_reader *reader, const struct op *op, const struct cell *cells,
-                        column_set present)
+                        column_set present, struct coverage coverage)
 {
     column_set identity = op_field_columns(OP_IDENTITY);
     struct saved_capture saved = {.capture_ps = cells[KERNEL_CAPTURE].integer,
-                                  .runs = cell_to_integer(&cells[KERNEL_RUNS], UNKNOWN),
-                                  .copies = 0};
+                                  .coverage = coverage};
+    if (cell_to_milli(&cells[KERNEL_RUNS], &saved.runs_milli))
+        return -1;
     struct saved_capture *capture =
         dict_put(&reader->captures, (struct str){(const char *)&saved, 2 * sizeof(int128)}, NULL);
     const int128 measures[] = {op->self_ps, op->count, op->min_ps, op->max_ps};
@@ -95,6 +100,28 @@ static int count_repeat(struct op_reader *reader, const struct op *op, const str
     return 0;
 }
 
+/* The sums of saved rows go with the rows, if a device's ops have displaced those. */
+static void forget_displaced_rows(struct op_reader *reader)
+{
+    if (!reader->input->profile.left_out_host_ops || reader->saved_places != PLACE_HOST)
+        return;
+    dict_free(&reader->captures);
+    dict_free(&reader->repeats);
+    dict_free(&reader->programs);
+    reader->saved_ps = reader->uncounted_ps = reader->saved_places = 0;
+    reader->has_uncounted_rows = false;
+    reader->input->saved_columns = 0;
+}
+
+static bool admit_saved_row(struct op_reader *reader, unsigned places)
+{
+    if (!op_profile_admit(&reader->input->profile, places))
+        return false;
+    forget_displaced_rows(reader);
+    reader->saved_places |= places;
+    return true;
+}
+
 static int take_saved_row(struct op_reader *reader, struct op *op, const struct cell *cells,
                           column_set present)
 {
@@ -104,11 +131,18 @@ static int take_saved_row(struct op_reader *reader, struct op *op, const struct 
         return fail("the rows have no column that names them, such as name or op_name");
     if (present & COLUMN_BIT(KERNEL_CAPTURE) && !cells[KERNEL_CAPTURE].kind)
         return fail("column capture_ns is empty; if this line is a total, remove it");
+    struct coverage coverage;
+    if (coverage_read(cells + KERNEL_COVERAGE, &coverage))
+        return -1;
+    unsigned places = present & COLUMN_BIT(KERNEL_BANDWIDTH) && !op_launch(op) ? PLACE_COPIES
+                      : op_launch(op) || coverage.devices                      ? PLACE_DEVICE
+                      : coverage.hosts                                         ? PLACE_HOST
+                                                                               : 0;
+    if (!admit_saved_row(reader, places))
+        return 0;
     input->saved_columns |= present;
-    input->profile.totals.places |= present & COLUMN_BIT(KERNEL_BANDWIDTH) && !op_launch(op)
-                                        ? PLACE_COPIES
-                                    : op_launch(op) ? PLACE_DEVICE
-                                                    : 0;
+    input->profile.totals.places |= places;
+    input->profile.totals.losses |= coverage.losses;
     int128 *program_ps = dict_put(&reader->programs, text_of(op->fields[OP_PROGRAM]), NULL);
     if (!program_ps || add_all(program_ps, op->self_ps))
         return -1;
@@ -117,7 +151,7 @@ static int take_saved_row(struct op_reader *reader, struct op *op, const struct 
     if (op->costs)
         op->costs->memory_bytes = op->costs->bytes;
     if (add_all(&reader->saved_ps, op->self_ps) ||
-        (cells[KERNEL_CAPTURE].kind ? count_repeat(reader, op, cells, present)
+        (cells[KERNEL_CAPTURE].kind ? count_repeat(reader, op, cells, present, coverage)
                                     : add_all(&reader->uncounted_ps, op->self_ps)))
         return -1;
     reader->has_uncounted_rows |= !cells[KERNEL_CAPTURE].kind;
@@ -139,9 +173,7 @@ static int take_totals(struct op_reader *reader, const struct table *table,
             return fail("column %s is out of range", totals_columns[i].name);
     reader->state.totals = (struct op_totals){
         .capture_ps = cell_to_integer(&cells[TOTALS_CAPTURE], 0),
-        .runs = cell_to_integer(&cells[TOTALS_RUNS], UNKNOWN),
-        .steps = cell_to_integer(&cells[TOTALS_STEPS], UNKNOWN),
-        .program_runs = cell_to_integer(&cells[TOTALS_PROGRAM_RUNS], UNKNOWN),
+
         .elapsed_ps = cell_to_integer(&cells[TOTALS_ELAPSED], UNKNOWN),
         .idle_ps = cell_to_integer(&cells[TOTALS_IDLE], UNKNOWN),
         .lowest_peaks = peaks_in(&cells[TOTALS_LOWEST_FLOPS], &cells[TOTALS_LOWEST_BYTES]),
@@ -152,10 +184,16 @@ static int take_totals(struct op_reader *reader, const struct table *table,
         .hardware = (enum hardware)MIN(cell_to_integer(&cells[TOTALS_HARDWARE], 0), HARDWARE_TPU),
         .places = (unsigned)cell_to_integer(&cells[TOTALS_PLACES], 0),
         .is_filtered = cell_to_integer(&cells[TOTALS_FILTERED], 0) != 0,
-        .captures = cell_to_integer(&cells[TOTALS_CAPTURES], 0),
+        .losses = (unsigned)cell_to_integer(&cells[TOTALS_LOSSES], 0) & LOSS_ALL,
+        .hosts = cell_to_integer(&cells[TOTALS_CAPTURES], UNKNOWN),
         .devices = cell_to_integer(&cells[TOTALS_DEVICES], 0),
         .main_program = (uint64_t)cell_to_integer(&cells[TOTALS_MAIN_PROGRAM], 0),
     };
+    struct op_totals *totals = &reader->state.totals;
+    if (cell_to_milli(&cells[TOTALS_RUNS], &totals->runs_milli) ||
+        cell_to_milli(&cells[TOTALS_STEPS], &totals->steps_milli) ||
+        cell_to_milli(&cells[TOTALS_PROGRAM_RUNS], &totals->program_runs_milli))
+        return -1;
     return op_profile_merge(&reader->input->profile, &reader->state, STR(""));
 }
 
@@ -210,18 +248,21 @@ static int settle_totals(struct op_reader *reader)
 {
     struct op_input *input = reader->input;
     struct op_totals *totals = &input->profile.totals;
+    forget_displaced_rows(reader);
     struct op_totals saved = {.capture_ps = reader->uncounted_ps,
-                              .runs = reader->has_uncounted_rows ? UNKNOWN : 0,
-                              .steps = UNKNOWN,
-                              .program_runs = UNKNOWN,
+                              .runs_milli = reader->has_uncounted_rows ? UNKNOWN : 0,
                               .elapsed_ps = UNKNOWN,
                               .idle_ps = UNKNOWN,
                               .is_from_rows = true};
+    struct coverage coverage = {0};
+    size_t table_count = reader->has_uncounted_rows;
     DICT_EACH (struct saved_capture, capture, &reader->captures)
-        for (size_t i = 0; i < capture->copies; i++)
+        for (size_t i = 0; i < capture->copies; i++) {
+            coverage_add(&coverage, capture->coverage, !table_count++);
             if (add_all(&saved.capture_ps, capture->capture_ps) ||
-                add_all(&saved.runs, capture->runs))
+                add_all(&saved.runs_milli, capture->runs_milli))
                 return -1;
+        }
     int128 most_ps = 0;
     DICT_EACH (int128, time_ps, &reader->programs)
         if (dict_key(time_ps)->size && *time_ps > most_ps) {
@@ -229,7 +270,11 @@ static int settle_totals(struct op_reader *reader)
             saved.main_program = program_identity(*dict_key(time_ps));
         }
     if (saved.capture_ps < reader->saved_ps)
-        saved.runs = UNKNOWN; /* more tables were joined than their rows tell */
+        saved.runs_milli = UNKNOWN; /* more tables were joined than their rows tell */
+    saved.steps_milli = coverage.per == PER_STEP ? saved.runs_milli : UNKNOWN;
+    saved.program_runs_milli = coverage.per == PER_RUN ? saved.runs_milli : UNKNOWN;
+    saved.hosts = coverage.hosts ? coverage.hosts : UNKNOWN;
+    saved.devices = coverage.devices;
     saved.capture_ps = MAX(saved.capture_ps - reader->saved_ps, 0);
     if (input->saved_columns && op_totals_add(totals, &saved))
         return -1;
@@ -295,6 +340,14 @@ static int read_ops(struct op_reader *reader, struct cli *cli, bool is_baseline)
         return fail_usage(
             "the saved rows were written with another --on, which only a capture can change");
     input->has_whole_rows |= input->profile.has_capture;
+    if (input->profile.left_out_host_ops)
+        cli_remark(cli, "left out the hosts that have no device, as others have one; --on host "
+                        "shows the ops of all hosts");
+    /* The profiler's own warning has been shown already. */
+    coverage_remark(cli,
+                    input->profile.totals.losses & ~(cli->lost_events ? LOSS_DROPPED_EVENTS : 0U),
+                    is_baseline);
+    input->profile.totals.losses |= cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
     return settle_totals(reader);
 }
 
@@ -314,21 +367,20 @@ int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline)
     return result;
 }
 
-struct compared_side op_input_side(const struct op_input *input, int128 total_ps)
+struct compared_side op_input_side(const struct op_input *input, int128 total)
 {
     const struct op_totals *totals = &input->profile.totals;
-    return (struct compared_side){
-        .total_ps = total_ps,
-        .steps = totals->steps,
-        .program_runs = totals->program_runs,
-        .runs = totals->runs,
-        .is_cut = input->left_out_ps > 0,
-        .main_program = totals->main_program,
-        .is_of_copies = totals->places == PLACE_COPIES,
-        .is_unfiltered = totals->captures > 0 && !totals->is_filtered,
-        .is_filtered = totals->is_filtered,
-        .devices_per_host =
-            totals->captures > 0 ? (double)totals->devices / (double)totals->captures : 0};
+    return (struct compared_side){.total = total,
+                                  .steps_milli = totals->steps_milli,
+                                  .program_runs_milli = totals->program_runs_milli,
+                                  .runs_milli = totals->runs_milli,
+                                  .coverage = op_totals_coverage(totals),
+                                  .is_cut = input->left_out_ps > 0,
+                                  .main_program = totals->main_program,
+                                  .is_of_copies = totals->places == PLACE_COPIES,
+                                  .is_of_devices = totals->places & PLACE_DEVICE,
+                                  .is_unfiltered = totals->hosts > 0 && !totals->is_filtered,
+                                  .is_filtered = totals->is_filtered};
 }
 
 static void fill_state(void *context, size_t row, struct cell *cells, struct arena *scratch)
@@ -340,15 +392,21 @@ static void fill_totals(void *context, size_t row, struct cell *cells, struct ar
 {
     const struct op_input *input = context;
     const struct op_totals *totals = &input->profile.totals;
-    const int128 integers[] = {input->left_out_ps,   totals->runs,       totals->steps,
-                               totals->program_runs, totals->elapsed_ps, totals->idle_ps,
-                               totals->is_from_rows, totals->hardware,   totals->places,
-                               totals->is_filtered,  totals->captures,   totals->devices,
-                               totals->main_program};
+    const int128 integers[] = {
+        [TOTALS_CAPTURE] = input->left_out_ps,   [TOTALS_ELAPSED] = totals->elapsed_ps,
+        [TOTALS_IDLE] = totals->idle_ps,         [TOTALS_FROM_ROWS] = totals->is_from_rows,
+        [TOTALS_HARDWARE] = totals->hardware,    [TOTALS_PLACES] = totals->places,
+        [TOTALS_FILTERED] = totals->is_filtered, [TOTALS_CAPTURES] = totals->hosts,
+        [TOTALS_DEVICES] = totals->devices,      [TOTALS_MAIN_PROGRAM] = totals->main_program,
+        [TOTALS_LOSSES] = totals->losses,
+    };
     (void)row;
     (void)scratch;
     for (size_t i = 0; i < COUNT_OF(integers); i++)
         cells[i] = cell_integer_if(integers[i] != UNKNOWN, integers[i]);
+    cells[TOTALS_RUNS] = cell_of_milli(totals->runs_milli);
+    cells[TOTALS_STEPS] = cell_of_milli(totals->steps_milli);
+    cells[TOTALS_PROGRAM_RUNS] = cell_of_milli(totals->program_runs_milli);
     cells[TOTALS_LOWEST_FLOPS] = cell_real(totals->lowest_peaks.flops_per_s);
     cells[TOTALS_LOWEST_BYTES] = cell_real(totals->lowest_peaks.bytes_per_s);
     cells[TOTALS_HIGHEST_FLOPS] = cell_real(totals->highest_peaks.flops_per_s);

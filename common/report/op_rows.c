@@ -34,9 +34,11 @@ static const struct column columns[STATE_COLUMN_COUNT] = {
     [KERNEL_ELIGIBLE] = {"tensor_core_eligible", COLUMN_TEXT, SHOWN, 0, "ELIGIBLE", "yes or no: whether its op could use them"},
     [KERNEL_FLOPS] = {"flops", COLUMN_FLOPS, SHOWN, 12, "FLOPS", "of all calls"},
     [KERNEL_BYTES] = {"bytes", COLUMN_BYTES, SHOWN, 12, "BYTES", "read and written, or copied, by all calls"},
-    [KERNEL_RUNS] = {"runs", COLUMN_COUNT, SHOWN, 0, "RUNS", "the input's steps, else runs of its main program"},
+    [KERNEL_RUNS] = {"runs", COLUMN_REAL, SHOWN, 0, "RUNS", "the input's steps, else runs of its main program"},
     [KERNEL_CAPTURE] = {"capture_ns", COLUMN_TIME, SHOWN | COLUMN_CONSTANT, 0, "CAPTURE", "self_ns of all rows, before any was cut"},
     [KERNEL_SOURCE] = {"source", COLUMN_TEXT, COLUMN_TAIL, 0, "SOURCE", "file:line of the model"},
+    [KERNEL_EXECUTIONS] = {"executions", COLUMN_COUNT, SHOWN | COLUMN_LATER, 0, "EXECUTIONS", "runs of its instruction, counted at the slowest kernel of each"},
+    [KERNEL_COVERAGE] = COVERAGE_COLUMNS,
     [STATE_DUPLICATE_OF] = {.name = "deduplicated_name", COLUMN_TEXT},
     [STATE_MEMORY_BYTES] = {.name = "memory_bytes", COLUMN_BYTES},
     [STATE_FLOPS_PEAK] = {.name = "flops_at_peak_fs", COLUMN_COUNT},
@@ -97,6 +99,18 @@ static void fill_percentiles(const struct op *op, struct cell *cells)
     }
 }
 
+struct coverage op_totals_coverage(const struct op_totals *totals)
+{
+    return (struct coverage){.per = totals->runs_milli <= 0                     ? PER_UNKNOWN
+                                    : totals->runs_milli == totals->steps_milli ? PER_STEP
+                                    : totals->runs_milli == totals->program_runs_milli
+                                        ? PER_RUN
+                                        : PER_UNKNOWN,
+                             .hosts = MAX(totals->hosts, 0),
+                             .devices = totals->devices,
+                             .losses = totals->losses};
+}
+
 void op_fill(const struct op *op, const struct op_totals *totals, struct cell *cells,
              struct arena *scratch)
 {
@@ -106,6 +120,7 @@ void op_fill(const struct op *op, const struct op_totals *totals, struct cell *c
             cells[field_columns[field]] = cell_text(text_of(op->fields[field]));
     cells[KERNEL_SELF] = cell_integer(op->self_ps);
     cells[KERNEL_COUNT] = cell_known(op->count);
+    cells[KERNEL_EXECUTIONS] = cell_known(op_executions(op));
     cells[KERNEL_TOTAL] = cell_known(op->total_ps);
     cells[KERNEL_MIN] = cell_known(op->min_ps);
     cells[KERNEL_MAX] = cell_known(op->max_ps);
@@ -140,7 +155,8 @@ void op_fill(const struct op *op, const struct op_totals *totals, struct cell *c
     }
     cells[KERNEL_SHARE] =
         totals->capture_ps ? cell_percent(op->self_ps, totals->capture_ps) : cell_real(0);
-    cells[KERNEL_RUNS] = cell_known(totals->runs);
+    cells[KERNEL_RUNS] = cell_of_milli(totals->runs_milli);
+    coverage_fill(op_totals_coverage(totals), cells + KERNEL_COVERAGE);
     cells[KERNEL_CAPTURE] = cell_integer(totals->capture_ps);
     if (op->count > 0 && op->total_ps != UNKNOWN)
         cells[KERNEL_MEAN] = cell_integer(divide_rounded(op->total_ps, op->count));
@@ -208,6 +224,9 @@ int op_from_cells(struct dict *names, const struct cell *cells, struct op *op,
         .costs = costs->flops != UNKNOWN || costs->bytes != UNKNOWN ? costs : NULL,
         .occupancy_pct = cells[KERNEL_OCCUPANCY].kind ? (float)cells[KERNEL_OCCUPANCY].real : 0,
     };
+    if (op->count != UNKNOWN)
+        op->surplus_count =
+            MAX(op->count - cell_to_integer(&cells[KERNEL_EXECUTIONS], op->count), 0);
     for (size_t field = 0; field < OP_FIELD_COUNT; field++)
         op->fields[field] = field == OP_LAUNCH
                                 ? launch_intern(names, launch)

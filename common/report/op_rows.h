@@ -40,7 +40,9 @@ enum op_column {
     KERNEL_RUNS,
     KERNEL_CAPTURE,
     KERNEL_SOURCE,
-    KERNEL_COLUMN_COUNT,
+    KERNEL_EXECUTIONS,
+    KERNEL_COVERAGE,
+    KERNEL_COLUMN_COUNT = KERNEL_COVERAGE + COVERAGE_COLUMN_COUNT,
 
     /* Only in state. */
     STATE_DUPLICATE_OF = KERNEL_COLUMN_COUNT,
@@ -59,6 +61,8 @@ column_set op_field_columns(unsigned fields);
 /* `totals` is NULL for a row of state. */
 void op_fill(const struct op *op, const struct op_totals *totals, struct cell *cells,
              struct arena *scratch);
+
+struct coverage op_totals_coverage(const struct op_totals *totals);
 
 /* The value of --on. */
 MUST_CHECK int op_choice_parse(const char *text, enum op_choice *choice);
@@ -79,7 +83,7 @@ struct op_input {
 
 MUST_CHECK int op_input_read(struct op_input *input, struct cli *cli, bool is_baseline);
 
-struct compared_side op_input_side(const struct op_input *input, int128 total_ps);
+struct compared_side op_input_side(const struct op_input *input, int128 total);
 
 /* Writes the whole profile ahead of the report, if the output is records. */
 MUST_CHECK int op_input_write_state(struct op_input *input, struct cli *cli);

@@ -62,9 +62,9 @@ static int take_notice(void *context, const struct xnotice *notice)
         cli_remark(cli, "%.*s: profiler %s: %.*s", STR_ARG(notice->host),
                    notice->is_error ? "error" : "warning", (int)MIN(notice->text.size, 2000),
                    notice->text.data);
+    cli->lost_events |= xnotice_tells_of_loss(notice);
     if (!intake->is_own_input)
         return 0;
-    cli->input_lost_events |= xnotice_tells_of_loss(notice);
     if (intake->tee && forward_notice(cli, intake->tee, *notice))
         return -1;
     return cli->format == FORMAT_PB ? forward_notice(cli, &cli->out, *notice) : 0;
@@ -102,7 +102,9 @@ static bool unpack_cell(const XspaceTools__Cell *packed, const struct column *co
     switch (packed->value_case) {
     case XSPACE_TOOLS__CELL__VALUE_INTEGER:
         *cell = cell_integer(packed->integer);
-        return !is_text && !column_is_real(column) && !column_is_time(column);
+        if (column_is_real(column))
+            *cell = cell_real((double)packed->integer);
+        return !is_text && !column_is_time(column);
     case XSPACE_TOOLS__CELL__VALUE_PICOSECONDS:
         *cell = cell_integer(packed->picoseconds);
         return column_is_time(column);
@@ -253,6 +255,7 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         options.visits[count] = (struct xvisit){.visitor = &stream_writer, .context = &tee_output};
     if (!reading->is_again)
         cli_remark_on_input(cli, input);
+    cli->lost_events = false;
     int result = input_read(input, &options);
     if (cli->shows_progress)
         fputs("\r\033[K", stderr);
@@ -270,6 +273,10 @@ int cli_read(struct cli *cli, const struct reading *reading)
 
 int cli_read_baseline(struct cli *cli, const struct reading *reading)
 {
+    if (!reading->is_again) {
+        input_free(&cli->baseline);
+        cli->baseline = (struct input){0};
+    }
     bool broken = (!reading->is_again && input_add(&cli->baseline, cli->baseline_path)) ||
                   read_input(cli, &cli->baseline, reading);
     return broken ? fail_in("--baseline") : 0;

@@ -32,5 +32,5 @@ struct reading {
 
 MUST_CHECK int cli_read(struct cli *cli, const struct reading *reading);
 
-/* The same for --baseline. */
+/* The same for the cli's `baseline_path`. */
 MUST_CHECK int cli_read_baseline(struct cli *cli, const struct reading *reading);

@@ -13,6 +13,8 @@ struct queues {
     const struct trace *trace;
     struct dict functions; /* of struct function, by name */
     struct dict lists;     /* of call_list, by function and thread */
+    struct dict
+        places; /* of uint32_t: the last program that a call at this place in a marker started */
     struct queued_call {
         enum { UNUSED, LINKED, TAKEN } state;
         uint32_t previous;  /* in its list, or 0 */
@@ -67,7 +69,8 @@ static int line_up_calls(struct queues *queues)
     for (uint32_t call = 1; call <= trace->calls.count && !result; call++) {
         const struct marker *event = &trace->calls.items[call - 1].event;
         /* One that another leads to, such as that for each device, is only a part of that. */
-        if (graph_label(&trace->graph, event->node) != call)
+        if (graph_label(&trace->graph, event->node) != call ||
+            !call_runs_program(trace, &trace->calls.items[call - 1]))
             continue;
         struct function *named =
             dict_find(&queues->functions, function_of_call(text_of(event->name), &text));
@@ -104,19 +107,36 @@ static bool can_have_started(const struct trace *trace, uint32_t call, const str
     return call && trace->calls.items[call - 1].event.time.start_ps <= run->first->time.start_ps;
 }
 
+/* Programs of one name differ in their place among the calls of a step. */
+static bool is_call_of_namesake(const struct queues *queues, uint32_t call, uint32_t program,
+                                uint32_t own_place)
+{
+    uint32_t place = queues->trace->calls.items[call - 1].place;
+    const uint32_t *owner = dict_find(&queues->places, STR_OF(place));
+    return own_place && place && place != own_place && owner && *owner != program &&
+           queues->programs[*owner].function == queues->programs[program].function;
+}
+
 /* A thread mostly waits for its own results, so the linked call's thread is preferred. */
 static uint32_t take_call(struct queues *queues, const struct queued_run *run)
 {
-    const struct function *function = queues->programs[run->first->program].function;
-    uint32_t next = 0;
+    uint32_t program = run->first->program, next = 0;
+    const struct function *function = queues->programs[program].function;
+    const struct call *linked = &queues->trace->calls.items[run->linked - 1];
     if (queues->calls[run->linked].state == TAKEN && function->first_list) {
         uintptr_t key[2];
-        const call_list *list =
-            dict_find(&queues->lists,
-                      list_key(key, function, queues->trace->calls.items[run->linked - 1].thread));
-        next = first_unused(queues->calls, list ? list : function->first_list, run->linked);
+        const call_list *list = dict_find(&queues->lists, list_key(key, function, linked->thread));
+        next = run->linked;
+        do
+            next = first_unused(queues->calls, list ? list : function->first_list, next);
+        while (can_have_started(queues->trace, next, run) &&
+               is_call_of_namesake(queues, next, program, linked->place));
     }
     uint32_t own = can_have_started(queues->trace, next, run) ? next : run->linked;
+    uint32_t *owner =
+        dict_put(&queues->places, STR_OF(queues->trace->calls.items[own - 1].place), NULL);
+    if (owner)
+        *owner = program;
     queues->calls[own].state = TAKEN;
     return own;
 }
@@ -175,6 +195,7 @@ static size_t follow_queues(const struct trace *trace, const struct run_fragment
         .trace = trace,
         .functions = DICT(struct function),
         .lists = DICT(call_list),
+        .places = DICT(uint32_t),
         .calls = memory_zeroed(trace->calls.count + 1, sizeof *queues.calls),
         .programs = memory_zeroed(trace->programs.values.count, sizeof *queues.programs),
         .runs = memory_zeroed(trace->graph.nodes.count, sizeof *queues.runs),
@@ -193,6 +214,7 @@ static size_t follow_queues(const struct trace *trace, const struct run_fragment
     DICT_EACH (call_list, list, &queues.lists)
         ARRAY_FREE(list);
     dict_free(&queues.lists);
+    dict_free(&queues.places);
     dict_free(&queues.functions);
     free(queues.calls);
     free(queues.programs);

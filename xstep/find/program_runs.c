@@ -12,7 +12,6 @@ struct member {
 struct run_search {
     struct trace *trace;
     uint32_t *calls; /* of each fragment */
-    interned name;
     run_list runs;
     uint32_t *runs_by_call, *runs_by_node; /* 1 + an index in `runs`; zeroed between tries */
     ARRAY(struct member *) order;
@@ -23,17 +22,20 @@ static void join_run(struct run_search *search, struct member *member, uint32_t 
                      const struct call *call)
 {
     const struct run_fragment *fragment = member->fragment;
-    struct program_run started = {.time = fragment->time,
-                                  .device_index = fragment->device,
-                                  .call = call,
-                                  .name = search->name};
+    struct program_run started = {
+        .time = fragment->time,
+        .device = fragment->device,
+        .call = call,
+        .name =
+            ((const struct traced_program *)search->trace->programs.values.items[fragment->program])
+                ->name};
     if (!*run && !ARRAY_ADD(&search->runs, started))
         *run = (uint32_t)search->runs.count;
     if (!*run || !search->runs.items)
         return;
     struct program_run *joined = &search->runs.items[*run - 1];
     joined->time = window_around(joined->time, fragment->time);
-    joined->device_index = MIN(joined->device_index, fragment->device);
+    joined->device = MIN(joined->device, fragment->device);
     member->run = *run;
 }
 
@@ -41,15 +43,16 @@ static int compare_members(const void *first, const void *second)
 {
     const struct run_fragment *a = (*(const struct member *const *)first)->fragment,
                               *b = (*(const struct member *const *)second)->fragment;
-    return a->device != b->device                 ? COMPARE(a->device, b->device)
+    return a->program != b->program               ? COMPARE(a->program, b->program)
+           : a->device != b->device               ? COMPARE(a->device, b->device)
            : a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
                                                   : COMPARE(a, b);
 }
 
-/* The op that opens a run, among loose ops in time order, or -1 if there is just one run. It is one
- * of the rarest, as loops repeat the others. If some of those ran once more than the rest, the
- * capture's edge has cut a run, and the first that was seen proves nothing: the one after the
- * longest pauses is taken. */
+/* The op that opens a run, among ops in time order that are in no run yet, or -1 if there is just
+ * one run. It is one of the rarest, as loops repeat the others. If some of those ran once more than
+ * the rest, the capture's edge has cut a run, and the first that was seen proves nothing: the one
+ * after the longest pauses is taken. */
 static int64_t find_opening_op(struct member **ops, size_t count)
 {
     struct tally {
@@ -144,7 +147,7 @@ static void join_all(struct run_search *search, struct member **ops, size_t coun
 static void place_on_device(struct run_search *search, struct member **ops, size_t count)
 {
     struct pattern pattern = find_pattern(search->runs.items, ops, count);
-    size_t openings = openings_missed(pattern, ops, count), first_loose = 0;
+    size_t openings = openings_missed(pattern, ops, count), first_unplaced = 0;
     uint32_t run = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -155,18 +158,18 @@ static void place_on_device(struct run_search *search, struct member **ops, size
             /* A known run may lack the launches of just its first ops. */
             bool completes =
                 pattern.op_count && known && !run && !starts_run &&
-                i - first_loose + search->runs.items[known - 1].op_count <= pattern.op_count;
-            join_all(search, ops + first_loose, i - first_loose, completes ? known : run);
+                i - first_unplaced + search->runs.items[known - 1].op_count <= pattern.op_count;
+            join_all(search, ops + first_unplaced, i - first_unplaced, completes ? known : run);
             openings = completes || known == run ? openings : 0;
-            first_loose = i + (known != 0);
+            first_unplaced = i + (known != 0);
             run = known;
         }
         openings += is_opening;
     }
-    join_all(search, ops + first_loose, count - first_loose, run);
+    join_all(search, ops + first_unplaced, count - first_unplaced, run);
 }
 
-static int place_loose_ops(struct run_search *search, struct member *members, size_t count)
+static int place_ops_without_run(struct run_search *search, struct member *members, size_t count)
 {
     search->order.count = 0;
     for (size_t i = 0; i < count; i++)
@@ -175,15 +178,16 @@ static int place_loose_ops(struct run_search *search, struct member *members, si
     ARRAY_SORT(&search->order, compare_members);
     struct member **ops = search->order.items;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && ops[end]->fragment->device == ops[first]->fragment->device)
+        while (end < count && ops[end]->fragment->device == ops[first]->fragment->device &&
+               ops[end]->fragment->program == ops[first]->fragment->program)
             end++;
         place_on_device(search, ops + first, end - first);
     }
     return memory_check();
 }
 
-/* One call runs a program once on each device. More runs mean that its links have gone astray. */
-static bool has_stray_links(const struct run_search *search, const struct member *members,
+/* One call runs a program once on each device. More runs mean that its links are wrong. */
+static bool has_wrong_links(const struct run_search *search, const struct member *members,
                             size_t count)
 {
     for (size_t i = 1; i < count; i++) {
@@ -221,9 +225,9 @@ static int try_program(struct steps *steps, struct run_search *search, struct me
                        size_t count, bool uses_calls)
 {
     const struct call *calls = search->trace->calls.items;
-    if (uses_calls && has_stray_links(search, members, count))
+    if (uses_calls && has_wrong_links(search, members, count))
         return 0;
-    bool has_loose_ops = false;
+    bool has_ops_without_run = false;
     search->runs.count = 0;
     for (struct member *member = members; member < members + count; member++) {
         member->run = 0;
@@ -232,9 +236,9 @@ static int try_program(struct steps *steps, struct run_search *search, struct me
         else if (member->fragment->run)
             join_run(search, member, &search->runs_by_node[member->fragment->run], NULL);
         else
-            has_loose_ops = true;
+            has_ops_without_run = true;
     }
-    if (has_loose_ops && place_loose_ops(search, members, count))
+    if (has_ops_without_run && place_ops_without_run(search, members, count))
         return -1;
     for (struct member *member = members; member < members + count; member++) {
         search->runs_by_call[member->call] = 0;
@@ -250,33 +254,45 @@ static int try_program(struct steps *steps, struct run_search *search, struct me
     return 0;
 }
 
-static int compare_programs(const void *first, const void *second)
+/* The programs that have one name, as the compilations of one function do. */
+struct family {
+    int128 time_ps;
+    ARRAY(struct member) members;
+};
+
+static int compare_families(const void *first, const void *second)
 {
-    const struct traced_program *a = *(const struct traced_program *const *)first,
-                                *b = *(const struct traced_program *const *)second;
+    const struct family *a = *(const struct family *const *)first,
+                        *b = *(const struct family *const *)second;
     int order = COMPARE(b->time_ps, a->time_ps);
-    order = order ? order : interned_compare(a->name, b->name);
-    return order ? order : COMPARE(a->index, b->index);
+    return order ? order : str_compare(*dict_key(a), *dict_key(b));
 }
 
-/* Orders the fragments by program; `firsts` gets where each program's start, and their end. */
-static void sort_members(struct trace *trace, struct member *members, const uint32_t *calls,
-                         size_t *firsts)
+static int gather_families(const struct run_search *search, struct dict *families)
 {
-    ARRAY_EACH (fragment, &trace->fragments)
-        firsts[fragment->program]++;
-    for (size_t i = 1; i <= trace->programs.values.count; i++)
-        firsts[i] += firsts[i - 1];
-    for (size_t i = trace->fragments.count; i--;) {
-        const struct run_fragment *fragment = &trace->fragments.items[i];
-        members[--firsts[fragment->program]] =
-            (struct member){.fragment = fragment, .call = calls[i], .run = 0};
+    const struct trace *trace = search->trace;
+    struct family **of_program = memory_zeroed(trace->programs.values.count, sizeof *of_program);
+    if (!of_program)
+        return -1;
+    DICT_EACH (const struct traced_program, program, &trace->programs) {
+        struct str name = program_family(text_of(program->name));
+        struct family *family = of_program[program->index] =
+            dict_put(families, name.size ? name : text_of(program->name), NULL);
+        if (family)
+            family->time_ps += program->time_ps;
     }
+    int result = memory_check();
+    for (size_t i = 0; i < trace->fragments.count && !result; i++)
+        result = ARRAY_ADD(
+            &of_program[trace->fragments.items[i].program]->members,
+            (struct member){.fragment = &trace->fragments.items[i], .call = search->calls[i]});
+    free(of_program);
+    ARRAY_SORT(&families->values, compare_families);
+    return result;
 }
 
 int steps_from_program(struct steps *steps, struct trace *trace)
 {
-    size_t count = trace->programs.values.count;
     if (!trace->fragments.count)
         return 0;
     struct run_search search = {
@@ -284,33 +300,25 @@ int steps_from_program(struct steps *steps, struct trace *trace)
         .runs_by_call = memory_zeroed(trace->calls.count + 1, sizeof *search.runs_by_call),
         .runs_by_node = memory_zeroed(trace->graph.nodes.count + 1, sizeof *search.runs_by_node),
     };
-    struct member *members = memory_resize(NULL, trace->fragments.count, sizeof *members);
+    struct dict families = DICT(struct family);
     size_t queued_count;
     search.calls = calls_of_fragments(trace, &queued_count);
-    size_t *firsts = memory_zeroed(count + 1, sizeof *firsts);
-    const struct traced_program **programs = memory_resize(NULL, count, sizeof *programs);
-    int result =
-        search.runs_by_call && search.runs_by_node && search.calls && members && firsts && programs
-            ? 0
-            : -1;
-    if (!result) {
-        sort_members(trace, members, search.calls, firsts);
-        qsort(memcpy(programs, trace->programs.values.items, count * sizeof *programs), count,
-              sizeof *programs, compare_programs);
-    }
+    int result = memory_check() || gather_families(&search, &families) ? -1 : 0;
     /* One call may hold all runs, so each program is tried both with calls and without. */
-    for (size_t try = 0; !result && try < 2 * count && !steps->all.count; try++) {
-        const size_t *first = &firsts[programs[try / 2]->index];
-        search.name = programs[try / 2]->name;
-        result = try_program(steps, &search, members + *first, first[1] - *first, try % 2 == 0);
+    for (size_t try = 0; !result && try < 2 * families.values.count && !steps->all.count; try++) {
+        struct family *family = families.values.items[try / 2];
+        result =
+            try_program(steps, &search, family->members.items, family->members.count, try % 2 == 0);
     }
+    DICT_EACH (struct family, family, &families)
+        ARRAY_FREE(&family->members);
+    dict_free(&families);
     ARRAY_FREE(&search.runs);
     ARRAY_FREE(&search.order);
     free(search.runs_by_call);
     free(search.runs_by_node);
-    free(members);
+
     free(search.calls);
-    free(firsts);
-    free(programs);
+
     return result;
 }

@@ -6,7 +6,7 @@ static int compare_runs(const void *first, const void *second)
 {
     const struct program_run *a = *(const struct program_run *const *)first,
                              *b = *(const struct program_run *const *)second;
-    return a->device_index != b->device_index     ? COMPARE(a->device_index, b->device_index)
+    return a->device != b->device                 ? COMPARE(a->device, b->device)
            : a->time.start_ps != b->time.start_ps ? COMPARE(a->time.start_ps, b->time.start_ps)
                                                   : COMPARE(a, b);
 }
@@ -19,35 +19,57 @@ static int compare_starts(const void *first, const void *second)
                                                 : COMPARE(a, b);
 }
 
-/* Each run of the device_index joins the leader that it overlaps most, as devices need not start on
- * the same step. If none overlaps any, their clocks disagree, and they are paired in order. */
-static void join_leaders(struct program_run **leaders, size_t leader_count,
-                         struct program_run **device_index, size_t count)
+/* The leaders are the runs that began a step, in time order. A device's run joins the leader that
+ * it overlaps most, as devices need not start on the same step. Returns whether any overlaps. */
+static bool join_by_overlap(struct program_run **leaders, size_t leader_count,
+                            struct program_run **runs, size_t count, size_t *joined)
 {
     bool any_overlap = false;
     for (size_t i = 0, next = 0; i < count; i++) {
         int64_t most_ps = 0;
-        while (next < leader_count && leaders[next]->time.end_ps <= device_index[i]->time.start_ps)
+        joined[i] = 0;
+        while (next < leader_count && leaders[next]->time.end_ps <= runs[i]->time.start_ps)
             next++;
-        for (size_t j = next;
-             j < leader_count && leaders[j]->time.start_ps < device_index[i]->time.end_ps; j++) {
-            if (window_overlap_ps(device_index[i]->time, leaders[j]->time) <= most_ps)
+        for (size_t j = next; j < leader_count && leaders[j]->time.start_ps < runs[i]->time.end_ps;
+             j++) {
+            if (window_overlap_ps(runs[i]->time, leaders[j]->time) <= most_ps)
                 continue;
-            most_ps = window_overlap_ps(device_index[i]->time, leaders[j]->time);
-            device_index[i]->label = leaders[j]->label;
-            next = j + 1;
+            most_ps = window_overlap_ps(runs[i]->time, leaders[j]->time);
+            joined[i] = next = j + 1;
             any_overlap = true;
         }
     }
-    for (size_t i = 0; !any_overlap && i < MIN(count, leader_count); i++)
-        device_index[i]->label = leaders[i]->label;
+    return any_overlap;
+}
+
+/* Runs that overlap no leader started later, or by another clock. They are paired in order with the
+ * free leaders between the same neighbours, if those are as many. */
+static void join_leaders(struct program_run **leaders, size_t leader_count,
+                         struct program_run **runs, size_t count, size_t *joined)
+{
+    bool any_overlap = join_by_overlap(leaders, leader_count, runs, count, joined);
+    for (size_t first = 0, end = 0, taken = 0; first <= count; first = ++end) {
+        while (end < count && !joined[end])
+            end++;
+        size_t free_count = (end < count ? joined[end] - 1 : leader_count) - taken;
+        for (size_t i = 0; i < MIN(end - first, free_count); i++)
+            if (free_count == end - first || !any_overlap)
+                runs[first + i]->label = leaders[taken + i]->label;
+        if (end < count)
+            runs[end]->label = leaders[(taken = joined[end]) - 1]->label;
+    }
 }
 
 int runs_line_up(struct steps *steps, run_list *runs)
 {
     struct program_run **order = memory_resize(NULL, 2 * runs->count + 1, sizeof *order);
-    if (!order)
+    size_t *joined =
+        memory_resize(NULL, runs->count + 1, sizeof *joined); /* 1 + a leader's index */
+    if (!order || !joined) {
+        free(order);
+        free(joined);
         return -1;
+    }
     struct program_run **leaders = order + runs->count;
     size_t leader_count = 0;
     for (size_t i = 0; i < runs->count; i++)
@@ -55,9 +77,9 @@ int runs_line_up(struct steps *steps, run_list *runs)
     qsort(order, runs->count, sizeof *order, compare_runs);
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         size_t old_count = leader_count;
-        while (end < runs->count && order[end]->device_index == order[first]->device_index)
+        while (end < runs->count && order[end]->device == order[first]->device)
             end++;
-        join_leaders(leaders, leader_count, order + first, end - first);
+        join_leaders(leaders, leader_count, order + first, end - first, joined);
         for (struct program_run **run = order + first; run < order + end; run++) {
             const struct call *call = (*run)->call;
             if ((*run)->label)
@@ -70,6 +92,7 @@ int runs_line_up(struct steps *steps, run_list *runs)
             qsort(leaders, leader_count, sizeof *leaders, compare_starts);
     }
     free(order);
+    free(joined);
     return memory_check();
 }
 
@@ -117,11 +140,11 @@ int steps_from_steps_lines(struct steps *steps, struct trace *trace)
 {
     run_list runs = {0};
     int result = 0;
-    for (uint32_t device_index = 0; device_index < trace->devices.count; device_index++)
-        ARRAY_EACH (frame, &trace->devices.items[device_index].steps)
-            if (trace->devices.items[device_index].kind == XPLANE_TPU)
-                result |= ARRAY_ADD(
-                    &runs, (struct program_run){frame->time, device_index, .name = frame->name});
+    for (uint32_t device = 0; device < trace->devices.count; device++)
+        ARRAY_EACH (frame, &trace->devices.items[device].steps)
+            if (trace->devices.items[device].kind == XPLANE_TPU)
+                result |= ARRAY_ADD(&runs,
+                                    (struct program_run){frame->time, device, .name = frame->name});
     if (runs.count && !result && !(result = runs_line_up(steps, &runs))) {
         const struct program_run *run = runs.items;
         ARRAY_EACH (device, &trace->devices) {

@@ -6,11 +6,11 @@
 /* One call of a program on any number of devices, or one run or step on a single one. */
 struct program_run {
     struct window time;
-    uint32_t device_index; /* its lowest device */
+    uint32_t device; /* its lowest device */
     uint32_t label;
     const struct call *call; /* may be NULL */
     interned name;
-    size_t op_count; /* on the device whose loose ops are being placed */
+    size_t op_count; /* on the device whose ops are being put in runs */
 };
 typedef ARRAY(struct program_run) run_list;
 

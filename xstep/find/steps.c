@@ -65,17 +65,6 @@ static int steps_from_groups(struct steps *steps, struct trace *trace)
     return 0;
 }
 
-static int compare_markers(const void *first, const void *second)
-{
-    const struct marker *a = first, *b = second;
-    if (a->level != b->level)
-        return COMPARE(b->level, a->level);
-    if (a->time.start_ps != b->time.start_ps)
-        return COMPARE(a->time.start_ps, b->time.start_ps);
-    return a->time.end_ps != b->time.end_ps ? COMPARE(b->time.end_ps, a->time.end_ps)
-                                            : COMPARE(a->node, b->node);
-}
-
 /* Gives each run the step of its call, in the place of the one that its links gave it. */
 static void follow_calls(const struct steps *steps, struct trace *trace, uint32_t *calls)
 {
@@ -99,7 +88,7 @@ static int steps_from_markers(struct steps *steps, struct trace *trace)
         if (!marker->is_of_group)
             trace->markers.items[count++] = *marker;
     trace->markers.count = count;
-    ARRAY_SORT(&trace->markers, compare_markers);
+    ARRAY_SORT(&trace->markers, marker_compare);
     bool has_thunks = count && trace->fragments.count && !trace->fragments.items->device;
     uint32_t *calls = has_thunks ? calls_of_fragments(trace, &queued_count) : NULL;
     ARRAY_EACH (marker, &trace->markers)
@@ -239,10 +228,14 @@ static void follow_tensor_core(struct trace *trace, struct traced_device *sparse
 
 static void gather_work(struct steps *steps, struct trace *trace)
 {
-    ARRAY_EACH (node, &trace->graph.nodes)
-        if (node->label && node->kind)
-            node_add_work(&steps->all.items[node->label - 1].work, node->time, node->kind,
-                          node->op_count);
+    ARRAY_EACH (node, &trace->graph.nodes) {
+        if (!node->label)
+            continue;
+        struct step *step = &steps->all.items[node->label - 1];
+        step->launches |= node->launches;
+        if (node->kind)
+            node_add_work(&step->work, node->time, node->kind, node->op_count);
+    }
     ARRAY_EACH (device, &trace->devices) {
         label_frames(&trace->graph, device);
         ARRAY_EACH (frame, device->frames)
@@ -263,7 +256,7 @@ static void set_time(struct step *step, enum found_by found_by)
     bool is_marked = found_by <= FOUND_BY_MARKER;
     if (!step->marker)
         step->time = work;
-    else if (step->work.kind == WORK_DEVICE)
+    else if (step->work.kind == WORK_DEVICE || (step->work.kind == WORK_THUNKS && is_marked))
         step->time = window_contains(step->marker->time, work) ? step->marker->time : work;
     else
         step->time = is_marked || !step->work.kind ? step->marker->time
@@ -288,6 +281,11 @@ static void drop_steps(struct steps *steps, const struct trace *trace, bool keep
         any_announced |= step->is_announced |= step->marker != NULL;
         any_work |= step->work.kind;
     }
+    ARRAY_EACH (call, &trace->calls) {
+        uint32_t label = graph_label(&trace->graph, call->event.node);
+        if (label && trace->fragments.count && call_runs_program(trace, call))
+            steps->all.items[label - 1].calls_program = true;
+    }
     enum work_kind needed = keeps_host_steps ? WORK_NONE
                             : has_device     ? WORK_DEVICE
                             : any_work       ? WORK_HOST
@@ -298,10 +296,16 @@ static void drop_steps(struct steps *steps, const struct trace *trace, bool keep
         if (!window_length_ps(step->time) ||
             (steps->found_by == FOUND_BY_GROUP_ID && any_announced && !step->is_announced))
             continue;
-        if (step->work.kind >= needed)
+        if (step->work.kind >= needed &&
+            (step->work.kind >= WORK_THUNKS || !step->calls_program || keeps_host_steps)) {
             steps->all.items[kept++] = *step;
-        else
-            dropped++;
+            continue;
+        }
+        dropped++;
+        if (kept) {
+            steps->all.items[kept - 1].precedes_dropped = true;
+            steps->all.items[kept - 1].precedes_unrecorded |= step->launches || step->calls_program;
+        }
     }
     steps->dropped = kept || !steps->dropped ? dropped : steps->dropped;
     steps->all.count = kept;
@@ -350,7 +354,6 @@ int steps_find(struct steps *steps, struct trace *trace, bool keeps_host_steps)
         {FOUND_BY_PROGRAM, steps_from_program},        {FOUND_BY_FUNCTION, steps_from_function},
         {FOUND_BY_LOOP, steps_from_any_loops},
     };
-    ARRAY_SORT(&trace->calls, compare_markers);
     for (size_t i = 0; i < COUNT_OF(ways) && !steps->all.count; i++) {
         steps->found_by = ways[i].found_by;
         steps->needs_fragments = steps->found_by == FOUND_BY_PROGRAM && trace->lacks_fragments;

@@ -1,6 +1,7 @@
 /* Finds the steps of a trace, and labels its nodes and frames with them. */
 #pragma once
 
+#include "common/model/event/steps.h"
 #include "xstep/link/trace.h"
 
 /* In order of preference. */
@@ -21,9 +22,13 @@ struct step {
     const struct marker *marker; /* may be NULL */
     struct link_node work;
     interned name;
-    bool is_announced; /* some marker, of the host or a device, names it */
+    bool is_announced;  /* some marker, of the host or a device, names it */
+    bool calls_program; /* so it must have that program's work */
+    bool launches;
+    bool precedes_dropped, precedes_unrecorded; /* the second, if the dropped step launched work */
     bool is_selected;
-    bool adjoins_next; /* until the next step starts, devices do nothing for any other purpose */
+    int128 covered_milli; /* less than a whole if it lacks ops */
+    bool adjoins_next;    /* until the next step starts, devices do nothing for any other purpose */
 };
 
 /* A node or frame with label N is in step N - 1. */
@@ -47,5 +52,5 @@ MUST_CHECK int steps_from_program(struct steps *steps, struct trace *trace);
 /* How often something must run to count as steps. */
 static inline size_t least_runs(const struct trace *trace)
 {
-    return trace->capture->selected_steps ? 1 : 2;
+    return trace->capture->selected_steps ? 1 : LEAST_RUNS;
 }

@@ -16,25 +16,24 @@ enum part {
     PART_COUNT,
 };
 
-/* An instant goes to the last of these that is under way. */
+/* An instant goes to the last of these that is under way, in a step's parts and in its verdict. */
 enum activity {
     ACTIVITY_NONE,
-    ACTIVITY_CPU_RUN, /* from a program's first thunk to its last; no event, and in no part */
     ACTIVITY_HOST,
     ACTIVITY_DISPATCH, /* a call into the runtime */
-    ACTIVITY_CPU_OP,   /* TensorFlow's ops, where there is no device */
-    ACTIVITY_TO_DEVICE,
     ACTIVITY_LAUNCH,
+    ACTIVITY_CPU_OP, /* TensorFlow's ops, where there is no device */
     ACTIVITY_COMPILE,
-    ACTIVITY_COLLECTIVE,
+    ACTIVITY_TO_DEVICE,
     ACTIVITY_INPUT_WAIT,
-    ACTIVITY_IN_FLIGHT,      /* from a TPU collective's start op to its done op */
-    ACTIVITY_CONTROL,        /* a TPU op that contains others, such as a loop */
-    ACTIVITY_TPU_COLLECTIVE, /* it holds the core, so no wait of the host hides it */
-    ACTIVITY_ON_DEVICE,      /* a copy or memset */
     ACTIVITY_TO_HOST,
-    ACTIVITY_OUTFEED,
+    ACTIVITY_CPU_RUN,   /* from a program's first thunk to its last; not an event */
+    ACTIVITY_IN_FLIGHT, /* from a TPU collective's start op to its done op */
+    ACTIVITY_CONTROL,   /* an op that contains others, such as a loop */
+    ACTIVITY_COLLECTIVE,
+    ACTIVITY_ON_DEVICE, /* a copy or memset */
     ACTIVITY_COMPUTE,
+    ACTIVITY_OUTFEED,
     ACTIVITY_INFEED,
     ACTIVITY_COUNT,
 };
@@ -42,10 +41,7 @@ enum activity {
 extern const char *const part_names[PART_COUNT];
 extern const uint8_t part_of[ACTIVITY_COUNT];
 
-/* Where an event ran. */
-enum place { ON_LONE_HOST, ON_HOST_OF_DEVICE, ON_GPU, ON_TPU };
-
-HOT enum activity activity_of(struct event_class class, enum place place)
+HOT enum activity activity_of(struct event_class class, bool is_on_lone_host)
 {
     static const uint8_t of_copy[] = {
         [COPY_HOST_TO_DEVICE] = ACTIVITY_TO_DEVICE,    [COPY_DEVICE_TO_HOST] = ACTIVITY_TO_HOST,
@@ -58,7 +54,7 @@ HOT enum activity activity_of(struct event_class class, enum place place)
         [EVENT_PYTHON_FRAME] = {ACTIVITY_HOST, ACTIVITY_HOST},
         [EVENT_FRAMEWORK_OP] = {ACTIVITY_HOST, ACTIVITY_CPU_OP},
         [EVENT_EXECUTOR] = {ACTIVITY_LAUNCH, ACTIVITY_CPU_OP},
-        [EVENT_THUNK] = {ACTIVITY_HOST, ACTIVITY_HOST},
+        [EVENT_THUNK] = {ACTIVITY_HOST},
         [EVENT_DISPATCH] = {ACTIVITY_DISPATCH, ACTIVITY_DISPATCH},
         [EVENT_LAUNCH] = {ACTIVITY_LAUNCH, ACTIVITY_HOST},
         [EVENT_COMPILATION] = {ACTIVITY_COMPILE, ACTIVITY_COMPILE},
@@ -69,8 +65,7 @@ HOT enum activity activity_of(struct event_class class, enum place place)
         [EVENT_INFEED] = {ACTIVITY_INFEED},
         [EVENT_OUTFEED] = {ACTIVITY_OUTFEED},
     };
-    if (place == ON_TPU && class.kind == EVENT_COLLECTIVE)
-        return ACTIVITY_TPU_COLLECTIVE;
-    return class.kind == EVENT_COPY ? of_copy[class.copy]
-                                    : of_kind[class.kind][place == ON_LONE_HOST];
+    if (class.kind == EVENT_THUNK && is_on_lone_host) /* the CPU is the device */
+        return of_kind[class.thunk_kind][0];
+    return class.kind == EVENT_COPY ? of_copy[class.copy] : of_kind[class.kind][is_on_lone_host];
 }

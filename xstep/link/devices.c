@@ -116,6 +116,7 @@ int devices_add(struct device_linker *linker, enum xline_kind line,
         return device->kind == XPLANE_GPU ? add_gpu_step(linker->trace, event)
                                           : add_frame(linker, line == XLINE_MODULES, event);
     device->has_ops = true;
+    health_add_work(&linker->trace->health, event->sample->time);
     device->does_compute |= event->sample->activity == ACTIVITY_COMPUTE;
     return device->kind == XPLANE_GPU ? add_gpu_event(linker, event)
                                       : add_tpu_op(linker->trace, device, event);

@@ -14,9 +14,10 @@ enum work_kind { WORK_NONE, WORK_HOST, WORK_THUNKS, WORK_DEVICE };
 
 struct link_node {
     struct window time; /* from the first start to the last end of that work */
-    uint32_t op_count : 30;
-    uint32_t kind : 2; /* enum work_kind */
-    uint32_t label;    /* 0 for none */
+    uint32_t op_count : 29;
+    uint32_t launches : 1; /* it gave a device work, which may not have been recorded */
+    uint32_t kind : 2;     /* enum work_kind */
+    uint32_t label;        /* 0 for none */
 };
 
 /* Zeroed means empty. */

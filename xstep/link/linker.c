@@ -1,13 +1,18 @@
 #include "xstep/link/linker.h"
 
+#include "common/capture/visitor.h"
 #include "common/model/event/title.h"
 #include "xstep/link/devices.h"
+#include "xstep/link/opcodes.h"
 #include "xstep/link/threads.h"
+#include "xstep/link/thunks.h"
 
 /* What was last worked out for one event metadata of the current plane. */
 struct metadata_cache {
     interned name;
     uint32_t origin, line_origin;
+    uint32_t op_hash; /* with `program`, the instruction that the origin is for */
+    uint64_t program;
 };
 
 struct linker {
@@ -18,6 +23,8 @@ struct linker {
     struct threads *threads;
     struct device_linker devices;
     struct dict origin_numbers, device_numbers; /* of uint32_t */
+    struct dict instruction_origins;            /* of uint32_t, for the current plane */
+    struct opcode_queries opcodes;
     struct buffer text;
     uint32_t line_origin;
     bool saw_gpu;
@@ -31,6 +38,7 @@ struct linker *linker_new(struct trace *trace, const struct xcapture *capture)
     if (!linker)
         return NULL;
     trace->capture = capture;
+    health_begin_capture(&trace->health, capture);
     trace->programs = DICT(struct traced_program);
     trace->chunks = DICT(uint64_t);
     *linker = (struct linker){
@@ -40,6 +48,7 @@ struct linker *linker_new(struct trace *trace, const struct xcapture *capture)
         .devices = {.trace = trace, .launches = launches_new()},
         .origin_numbers = DICT(uint32_t),
         .device_numbers = DICT(uint32_t),
+        .instruction_origins = DICT(uint32_t),
     };
     linker->threads = threads_new(trace, linker->devices.launches);
     if (linker->threads && linker->devices.launches && ARRAY_PUSH(&trace->devices) &&
@@ -59,18 +68,22 @@ void linker_free(struct linker *linker)
     launches_free(linker->devices.launches);
     dict_free(&linker->origin_numbers);
     dict_free(&linker->device_numbers);
+    dict_free(&linker->instruction_origins);
+    opcodes_free(&linker->opcodes);
     buffer_free(&linker->text);
     free(linker);
 }
 
 bool linker_wants_plane(const struct xplane *plane)
 {
-    return plane->kind == XPLANE_HOST || xplane_kind_is_device(plane->kind);
+    return plane->kind == XPLANE_HOST || xplane_kind_is_device(plane->kind) ||
+           health_wants_plane(plane);
 }
 
-bool linker_wants_line(const struct xline *line)
+bool linker_wants_line(const struct linker *linker, const struct xline *line)
 {
-    return line->kind == XLINE_WORK || line->kind == XLINE_STEPS ||
+    return health_wants_line(&linker->trace->health, line) || line->kind == XLINE_WORK ||
+           line->kind == XLINE_STEPS ||
            (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU);
 }
 
@@ -94,34 +107,44 @@ static int enter_device(struct linker *linker, const struct xplane *plane)
 
 int linker_begin_plane(struct linker *linker, const struct xplane *plane)
 {
+    health_end_line(&linker->trace->health);
+    if (health_begin_plane(&linker->trace->health, plane))
+        return -1;
+    if (health_wants_plane(plane))
+        return XVISIT_SKIP;
     linker->devices.number = 0;
     if ((!plane->continues && threads_finish(linker->threads)) ||
         (plane->kind != XPLANE_HOST && enter_device(linker, plane)))
         return -1;
+    dict_free(&linker->instruction_origins);
     free(linker->cache);
-
     linker->cache = memory_zeroed(plane->events.count, sizeof *linker->cache);
     return linker->cache ? link_sampler_begin_plane(&linker->sampler, plane) : -1;
 }
 
-/* 0 on failure. */
-static uint32_t origin_number(struct linker *linker, struct origin origin)
+/* These return 0 on failure. */
+static uint32_t add_origin(struct trace *trace, struct origin origin)
 {
-    struct trace *trace = linker->trace;
-    const interned key[] = {origin.plane, origin.line, origin.name};
-    uint32_t *number = dict_put(&linker->origin_numbers, STR_OF(key), NULL);
-    if (!number || *number)
-        return number ? *number : 0;
     if (trace->origins.count >> (32 - ACTIVITY_BITS)) {
         failure_set(STATUS_BAD_INPUT, "the capture passes the limit of 134 million event names");
         return 0;
     }
-    return *number = ARRAY_ADD(&trace->origins, origin) ? 0 : (uint32_t)trace->origins.count - 1;
+    return ARRAY_ADD(&trace->origins, origin) ? 0 : (uint32_t)trace->origins.count - 1;
+}
+
+static uint32_t origin_number(struct linker *linker, struct origin origin)
+{
+    const interned key[] = {origin.plane, origin.line, origin.name};
+    uint32_t *number = dict_put(&linker->origin_numbers, STR_OF(key), NULL);
+    if (number && !*number)
+        *number = add_origin(linker->trace, origin);
+    return number ? *number : 0;
 }
 
 int linker_begin_line(struct linker *linker, const struct xline *line)
 {
     struct dict *names = &linker->trace->names;
+    health_end_line(&linker->trace->health);
     linker->line_origin =
         origin_number(linker, (struct origin){.device = linker->devices.number,
                                               .plane = intern(names, line->plane->name),
@@ -133,7 +156,7 @@ int linker_begin_line(struct linker *linker, const struct xline *line)
 
 int linker_decode(const struct linker *linker, struct xchunk *chunk)
 {
-    return link_samples_decode(&linker->sampler, chunk);
+    return chunk->line->kind == XLINE_OTHER ? 0 : link_samples_decode(&linker->sampler, chunk);
 }
 
 static interned name_of(struct linker *linker, const struct link_sample *sample)
@@ -150,15 +173,54 @@ static interned name_of(struct linker *linker, const struct link_sample *sample)
 static uint32_t named_origin(struct linker *linker, const struct link_sample *sample)
 {
     struct metadata_cache *cache = &linker->cache[sample->position];
-    if (cache->line_origin != linker->line_origin) {
+    if (cache->line_origin != linker->line_origin || cache->op_hash) {
         struct origin origin = linker->trace->origins.items[linker->line_origin];
         origin.name = sample->role == ROLE_REGION_START
                           ? intern(&linker->trace->names, STR(REGION_NAME))
                           : name_of(linker, sample);
         cache->origin = origin_number(linker, origin);
         cache->line_origin = linker->line_origin;
+        cache->op_hash = 0;
     }
     return cache->origin;
+}
+
+static uint32_t add_instruction_origin(struct linker *linker, struct xchunk *chunk,
+                                       const struct link_sample *sample)
+{
+    struct trace *trace = linker->trace;
+    struct origin origin = trace->origins.items[linker->line_origin];
+    struct xevent event;
+    struct event_stats stats;
+    xchunk_peek_at(chunk, sample->offset, &event);
+    event_read(&event, &stats, XSTAT_BIT(XSTAT_HLO_OP));
+    origin.name = name_of(linker, sample);
+    origin.named_activity = sample->activity;
+    origin.instruction = instruction_query(
+        origin.device, intern(&trace->names, hlo_op_instruction(stat_text(&stats, XSTAT_HLO_OP))),
+        origin.name);
+    uint32_t number = add_origin(trace, origin);
+    return number && !opcodes_ask(&linker->opcodes, sample->program, number) ? number : 0;
+}
+
+/* The lines of a plane share these origins, unless the lines' names are wanted. */
+static uint32_t instruction_origin(struct linker *linker, struct xchunk *chunk,
+                                   const struct link_sample *sample)
+{
+    struct metadata_cache *cache = &linker->cache[sample->position];
+    uint32_t line = linker->trace->options.keeps_names ? linker->line_origin : UINT32_MAX;
+    if (cache->line_origin == line && cache->op_hash == sample->op_hash &&
+        cache->program == sample->program)
+        return cache->origin;
+    const uint64_t key[] = {sample->program, line, sample->position, sample->op_hash};
+    uint32_t *number = dict_put(&linker->instruction_origins, STR_OF(key), NULL);
+    if (!number)
+        return 0;
+    cache->line_origin = line;
+    cache->op_hash = sample->op_hash;
+    cache->program = sample->program;
+    return cache->origin = *number =
+               *number ? *number : add_instruction_origin(linker, chunk, sample);
 }
 
 static interned compose(struct linker *linker, struct xchunk *chunk,
@@ -197,7 +259,11 @@ HOT int look_up(struct linker *linker, struct xchunk *chunk, struct linked_event
 {
     const struct link_sample *sample = event->sample;
     enum xline_kind line = chunk->line->kind;
-    if (linker->trace->options.keeps_names && !(event->origin = named_origin(linker, sample)))
+    if (sample->is_in_program)
+        event->origin = instruction_origin(linker, chunk, sample);
+    else if (linker->trace->options.keeps_names)
+        event->origin = named_origin(linker, sample);
+    if (!event->origin)
         return -1;
     /* A TPU numbers its own groups, which mean something only if the host has groups too. */
     if (sample->group_id != NO_ID &&
@@ -217,6 +283,8 @@ int linker_commit(struct linker *linker, struct xchunk *chunk)
 {
     struct trace *trace = linker->trace;
     const struct link_sample *samples = (const struct link_sample *)chunk->output.data;
+    if (chunk->line->kind == XLINE_OTHER)
+        return health_read_drops(&trace->health, chunk);
     if (trace->options.keeps_owners && chunk->line->kind == XLINE_WORK) {
         struct chunk_key key = chunk_key(chunk);
         uint64_t *first = dict_put(&trace->chunks, STR_OF(key), NULL);
@@ -238,20 +306,41 @@ int linker_commit(struct linker *linker, struct xchunk *chunk)
             return -1;
     }
     trace->event_count += chunk->event_count;
+    if (linker->devices.number && chunk->line->kind == XLINE_WORK && !chunk->output.size &&
+        chunk->event_count && !gpu_line_has_overhead(chunk->line))
+        health_add_total(&trace->health);
     return memory_check();
+}
+
+int linker_take_module(struct linker *linker, const struct xmodule *module)
+{
+    return opcodes_answer(&linker->opcodes, linker->trace, module);
+}
+
+/* A call that runs a program on several devices hands each to another thread, and some runtimes do
+ * not link those threads' calls to it. */
+static void link_calls_of_devices(struct trace *trace)
+{
+    const struct call *outer = NULL;
+    ARRAY_SORT(&trace->calls, marker_compare);
+    ARRAY_EACH (call, &trace->calls) {
+        if (call->names_function)
+            outer = call;
+        else if (outer && call->is_dispatch && window_contains(outer->event.time, call->event.time))
+            graph_link(&trace->graph, outer->event.node, call->event.node);
+    }
 }
 
 int linker_finish(struct linker *linker)
 {
     struct trace *trace = linker->trace;
-    if (threads_finish(linker->threads) || devices_finish(trace))
+    health_end_line(&trace->health);
+    if (threads_finish(linker->threads) || health_end_capture(&trace->health) ||
+        thunks_finish(trace) || devices_finish(trace))
         return -1;
+    link_calls_of_devices(trace);
     launches_link(linker->devices.launches, &trace->graph);
     launches_free(linker->devices.launches);
     linker->devices.launches = NULL;
-    ARRAY_EACH (fragment, &trace->fragments)
-        if (!fragment->device &&
-            trace_add_span(trace, fragment->time, 0, ACTIVITY_CPU_RUN, fragment->node))
-            return -1;
     return graph_close(&trace->graph);
 }

@@ -8,10 +8,11 @@ void linker_free(struct linker *linker); /* may be NULL */
 
 bool linker_wants_plane(const struct xplane *plane);
 MUST_CHECK int linker_begin_plane(struct linker *linker, const struct xplane *plane);
-bool linker_wants_line(const struct xline *line);
+bool linker_wants_line(const struct linker *linker, const struct xline *line);
 MUST_CHECK int linker_begin_line(struct linker *linker, const struct xline *line);
 MUST_CHECK int linker_decode(const struct linker *linker, struct xchunk *chunk);
 MUST_CHECK int linker_commit(struct linker *linker, struct xchunk *chunk);
+MUST_CHECK int linker_take_module(struct linker *linker, const struct xmodule *module);
 
 /* Completes the trace. */
 MUST_CHECK int linker_finish(struct linker *linker);

@@ -7,8 +7,8 @@
 enum line_loop { HOST_THREAD, GPU_STREAM, TPU_OPS, TPU_FRAMES };
 
 static const uint64_t wanted_stats[] = {
-    [HOST_THREAD] =
-        STATS_OF_HOST_CLASS | STATS_OF_LINKS | STATS_OF_PROGRAM | XSTAT_BIT(XSTAT_ASYNC),
+    [HOST_THREAD] = STATS_OF_HOST_CLASS | STATS_OF_LINKS | STATS_OF_PROGRAM | STATS_OF_TARGET |
+                    XSTAT_BIT(XSTAT_ASYNC),
     [GPU_STREAM] = STATS_OF_GPU_CLASS | STATS_OF_IDS | STATS_OF_PROGRAM | XSTAT_BIT(XSTAT_HLO_OP),
     [TPU_OPS] = STATS_OF_DEVICE_TIME | XSTAT_BIT(XSTAT_HLO_CATEGORY),
     [TPU_FRAMES] = STATS_OF_DEVICE_TIME | STATS_OF_IDS | STATS_OF_LINKS,
@@ -16,7 +16,7 @@ static const uint64_t wanted_stats[] = {
 
 HOT void set_program(struct link_sample *sample, const struct event_stats *stats)
 {
-    sample->role = ROLE_PROGRAM_OP;
+    sample->is_in_program = true;
     sample->program = program_key(stats);
     sample->run = run_key(stats, sample->program);
 }
@@ -25,11 +25,15 @@ HOT void sample_host(const struct link_sampler *sampler, struct event_class name
                      const struct event_stats *stats, struct link_sample *sample)
 {
     struct event_class class = event_classify_on_host(named, stats);
-    sample->activity = activity_of(class, sampler->has_device ? ON_HOST_OF_DEVICE : ON_LONE_HOST);
+    sample->activity = activity_of(class, !sampler->has_device);
     sample->role = class.role;
+    sample->names_function = named.names_function;
+    sample->is_thunk_end = named.is_thunk_end;
     if (!stats->seen && !class.role)
         return;
     sample->is_async = stat_number(stats, XSTAT_ASYNC, 0);
+    if (event_starts_device_work(class))
+        sample->launch_target = (uint8_t)(1 + MIN(event_target(stats), HEALTH_TARGETS));
     sample->links = links_on_host(named.role, stats, sampler->process);
     if (class.kind == EVENT_MARKER) {
         sample->marker_level = event_marker_level(named, stats);
@@ -39,6 +43,7 @@ HOT void sample_host(const struct link_sampler *sampler, struct event_class name
         set_program(sample, stats);
         sample->op_hash = sampler->name_hashes[sample->position];
         sample->role = sampler->has_device ? ROLE_NONE : ROLE_PROGRAM_OP;
+        sample->is_in_program = !sampler->has_device;
     } else if (class.role == ROLE_TPU_ENQUEUE) {
         sample->enqueued_run = tpu_run_key(stats, stat_number(stats, XSTAT_DEVICE_ORDINAL, 0));
         sample->correlation_id = NO_ID;
@@ -54,13 +59,14 @@ HOT void sample_gpu(const struct link_sampler *sampler, const struct xevent *eve
 {
     struct str hlo_op = stat_text(stats, XSTAT_HLO_OP);
     sample->activity =
-        activity_of(event_classify_on_gpu(named, event->metadata->name, stats), ON_GPU);
+        activity_of(event_classify_on_gpu(named, event->metadata->name, stats), false);
     if (hlo_op.size &&
         (sample->activity == ACTIVITY_COMPUTE || sample->activity == ACTIVITY_ON_DEVICE) &&
         is_collective_hlo_name(hlo_op_instruction(hlo_op)))
         sample->activity = ACTIVITY_COLLECTIVE;
-    if (sample->group_id == NO_ID && stats->seen & STATS_OF_PROGRAM) {
+    if (stats->seen & STATS_OF_PROGRAM) {
         set_program(sample, stats);
+        sample->role = sample->group_id == NO_ID ? ROLE_PROGRAM_OP : ROLE_NONE;
         sample->op_hash =
             sampler->name_hashes[event->position] ^ (uint32_t)(hash_bytes(hlo_op) >> 32);
     }
@@ -71,7 +77,7 @@ HOT void sample_tpu_op(const struct xevent *event, struct event_class class,
 {
     if (stat_has(stats, XSTAT_HLO_CATEGORY))
         class = event_classify_on_tpu(event->metadata, stat_text(stats, XSTAT_HLO_CATEGORY));
-    sample->activity = activity_of(class, ON_TPU);
+    sample->activity = activity_of(class, false);
     sample->role = class.role;
 }
 
@@ -91,6 +97,7 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
 {
     struct event_stats stats;
     uint32_t offset = 0;
+    bool has_overhead = gpu_line_has_overhead(chunk->line);
     size_t thunk_offset = SIZE_MAX; /* in the output, if the last producer was a thunk */
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct link_sample *sample =
@@ -99,7 +106,7 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
         if (!sample)
             return -1;
         event_read(&event, &stats, wanted_stats[loop]);
-        if (event.is_aggregated)
+        if (event.is_aggregated || (loop == GPU_STREAM && !gpu_event_is_work(has_overhead, &stats)))
             continue;
         sample->time = xevent_window(&event);
         sample->links = (struct event_links){0};
@@ -109,8 +116,8 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
         sample->number = (uint32_t)(chunk->event_count - 1);
         sample->offset = offset;
         sample->op_hash = 0;
-        sample->activity = sample->role = 0;
-        sample->is_async = false;
+        sample->activity = sample->role = sample->launch_target = 0;
+        sample->is_async = sample->is_in_program = false;
         sample->has_device_time =
             loop >= TPU_OPS && stats_device_time(&stats, &sample->device_time);
         if (loop == HOST_THREAD)

@@ -1,6 +1,7 @@
 /* Reduces each event to what steps need of it. This is the part that runs on many threads. */
 #pragma once
 
+#include "common/model/event/health.h"
 #include "common/model/event/links.h"
 #include "xstep/link/activity.h"
 
@@ -13,7 +14,7 @@ struct link_sample {
             uint64_t call_id; /* or NO_ID */
             uint64_t iteration;
         };
-        struct {              /* ROLE_PROGRAM_OP */
+        struct {              /* if `is_in_program` */
             uint64_t program; /* see program_key() */
             link_key run;
         };
@@ -29,7 +30,10 @@ struct link_sample {
     uint32_t offset;   /* of its field in the chunk */
     uint32_t op_hash;  /* tells a program's ops apart */
     uint8_t activity, role;
-    bool is_async, has_device_time;
+    uint8_t
+        launch_target; /* 1 + its event_target(), up to HEALTH_TARGETS, if it gives a device work */
+    bool is_async, has_device_time, is_in_program;
+    bool names_function, is_thunk_end; /* on a host */
 };
 
 /* Zero it and set the first two members. */

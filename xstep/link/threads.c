@@ -1,13 +1,15 @@
 #include "xstep/link/threads.h"
 
 #include "common/model/event/nesting.h"
+#include "xstep/link/thunks.h"
 
 struct open_event {
     struct window time;
     node_id node;
     uint32_t region_origin;
     bool is_region; /* a thread pool's task, whose end is not known yet */
-    bool is_in_call;
+    uint32_t call;  /* 1 + the index of the call that it is in, or 0 */
+    bool is_in_call, is_in_marker;
     bool is_work; /* all of its time counts for its node */
 };
 
@@ -17,9 +19,8 @@ struct thread {
     size_t region_count;
     struct span covers[ACTIVITY_COUNT]; /* the last span of each activity */
 
-    size_t fragment; /* 1 + the index of the thread's last */
-    link_key fragment_run;
-    node_id fragment_parent;
+    struct thunk_thread thunks;
+    uint32_t marked_calls; /* since the last marker began */
 
     link_key executor_key;
     node_id executor;
@@ -80,14 +81,29 @@ static int add_marker(struct trace *trace, const struct linked_event *event, nod
     return ARRAY_ADD(&trace->markers, marker);
 }
 
-static int add_call(struct trace *trace, const struct thread *thread,
-                    const struct linked_event *event, node_id node)
+static int add_call(struct trace *trace, struct thread *thread, const struct linked_event *event,
+                    struct open_event *open)
 {
-    return ARRAY_ADD(&trace->calls,
-                     (struct call){.event = marker_of(event, node),
-                                   .id = event->sample->call_id,
-                                   .thread = thread->nesting.index,
-                                   .is_dispatch = event->sample->role == ROLE_DISPATCH});
+    const struct link_sample *sample = event->sample;
+    if (!open->is_in_call) {
+        open->is_in_call = true;
+        open->node = graph_add(&trace->graph, open->node, 0);
+        open->call = (uint32_t)trace->calls.count + 1;
+        struct call call = {.event = marker_of(event, open->node),
+                            .id = sample->call_id,
+                            .thread = thread->nesting.index,
+                            .place = open->is_in_marker ? ++thread->marked_calls : 0,
+                            .is_dispatch = sample->role == ROLE_DISPATCH,
+                            .names_function = sample->names_function};
+        if (ARRAY_ADD(&trace->calls, call))
+            return -1;
+    }
+    if (open->call && sample->role == ROLE_DISPATCH && !sample->names_function) {
+        struct call *call = &trace->calls.items[open->call - 1];
+        call->executes = true;
+        trace->has_executing_calls |= call->names_function;
+    }
+    return 0;
 }
 
 /* Lets the work that the event has started share the event's node. */
@@ -95,6 +111,11 @@ HOT int pass_on(struct threads *threads, const struct linked_event *event, node_
 {
     struct trace *trace = threads->trace;
     const struct link_sample *sample = event->sample;
+    if (sample->launch_target) {
+        health_add_launch(&trace->health, sample->time.start_ps, sample->launch_target - 1U);
+        if (node)
+            trace->graph.nodes.items[node].launches = true;
+    }
     if (sample->links.produces)
         graph_produce(&trace->graph, sample->links.produces, node, false);
     if (sample->role == ROLE_TPU_ENQUEUE && sample->enqueued_run)
@@ -175,43 +196,6 @@ static inline node_id linked_node(struct trace *trace, struct thread *thread,
     return graph_add(&trace->graph, above, source);
 }
 
-/* Thunks in a row that have the same run and the same parent share a fragment and a node. */
-static node_id add_thunk(struct trace *trace, struct thread *thread,
-                         const struct linked_event *event, node_id parent)
-{
-    const struct link_sample *sample = event->sample;
-    struct run_fragment *last =
-        thread->fragment ? &trace->fragments.items[thread->fragment - 1] : NULL;
-    node_id node = parent;
-    if (!parent)
-        node = sample->run ? graph_consume(&trace->graph, sample->run, NULL)
-                           : graph_add(&trace->graph, 0, 0);
-    else if (last && parent == thread->fragment_parent && sample->run == thread->fragment_run)
-        node = last->node;
-    else if (trace->graph.nodes.items[parent].kind == WORK_THUNKS)
-        node = graph_add(&trace->graph, parent, 0); /* a second run may be in another step */
-    if (!node)
-        return 0;
-    node_add_work(&trace->graph.nodes.items[node], sample->time, WORK_THUNKS, 1);
-    if (last && last->node == node && last->program == event->program->index &&
-        thread->fragment_run == sample->run) {
-        last->time = window_around(last->time, sample->time);
-        event->program->time_ps += window_length_ps(sample->time);
-        return node;
-    }
-    struct run_fragment fragment = {
-        .time = sample->time,
-        .node = node,
-        .run = sample->run ? graph_consume(&trace->graph, sample->run, NULL) : 0,
-        .op_hash = sample->op_hash};
-    if (trace_add_fragment(trace, event->program, fragment))
-        return 0;
-    thread->fragment = trace->fragments.count;
-    thread->fragment_run = sample->run;
-    thread->fragment_parent = parent;
-    return node;
-}
-
 /* Records what the event's role asks for, which may give the event a node of its own. */
 static int follow_role(struct trace *trace, struct thread *thread, const struct linked_event *event,
                        struct open_event *open)
@@ -220,15 +204,13 @@ static int follow_role(struct trace *trace, struct thread *thread, const struct 
     switch (sample->role) {
     case ROLE_MARKER:
         open->is_in_call = false;
+        open->is_in_marker = true;
+        open->call = thread->marked_calls = 0;
         open->node = graph_add(&trace->graph, open->node, 0);
         return add_marker(trace, event, open->node);
     case ROLE_FUNCTION:
     case ROLE_DISPATCH:
-        if (open->is_in_call)
-            return 0;
-        open->is_in_call = true;
-        open->node = graph_add(&trace->graph, open->node, 0);
-        return add_call(trace, thread, event, open->node);
+        return add_call(trace, thread, event, open);
     case ROLE_DATASET_CALL:
         open->is_in_call = true;
         return sample->call_id == NO_ID ? 0 : ARRAY_ADD(&trace->dataset_calls, sample->call_id);
@@ -240,8 +222,8 @@ static int follow_role(struct trace *trace, struct thread *thread, const struct 
                                              iteration_key(sample->call_id, sample->iteration))
                                  : 0;
     case ROLE_PROGRAM_OP:
-        open->node = add_thunk(trace, thread, event, open->node);
-        return 0;
+        open->node = thunks_add(trace, &thread->thunks, event, open->node);
+        return open->node ? 0 : -1;
     case ROLE_REGION_START:
         if (!thread->region_count)
             thread->latest_end_ps = sample->time.end_ps;
@@ -276,7 +258,9 @@ HOT int walk(struct threads *threads, struct thread *thread, const struct linked
     *open = (struct open_event){
         .time = sample->time,
         .node = linked_node(trace, thread, sample, &parent),
+        .call = parent.call,
         .is_in_call = parent.is_in_call,
+        .is_in_marker = parent.is_in_marker,
         .is_work = sample->activity && sample->role != ROLE_REGION_START,
     };
     if (sample->role && follow_role(trace, thread, event, open))
@@ -284,8 +268,11 @@ HOT int walk(struct threads *threads, struct thread *thread, const struct linked
     node_id node = open->node;
     if (sample->is_async || sample->role == ROLE_REGION_STOP)
         stack->size = MIN(stack->size, depth_bytes);
-    if (pass_on(threads, event, node))
+    if (pass_on(threads, event, node) ||
+        (sample->is_thunk_end && sample->links.consumes && thunks_add_end(trace, sample)))
         return -1;
+    if (sample->role == ROLE_PROGRAM_OP)
+        return 0;
     /* `covers` cannot tell this if a sibling of another node came in between. */
     bool is_covered = parent.is_work && parent.node == node && sample->activity == ACTIVITY_HOST;
     return is_covered && !trace->options.keeps_names

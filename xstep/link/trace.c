@@ -37,6 +37,17 @@ int trace_add_fragment(struct trace *trace, struct traced_program *program,
     return ARRAY_ADD(&trace->fragments, fragment);
 }
 
+int marker_compare(const void *first, const void *second)
+{
+    const struct marker *a = first, *b = second;
+    if (a->level != b->level)
+        return COMPARE(b->level, a->level);
+    if (a->time.start_ps != b->time.start_ps)
+        return COMPARE(a->time.start_ps, b->time.start_ps);
+    return a->time.end_ps != b->time.end_ps ? COMPARE(b->time.end_ps, a->time.end_ps)
+                                            : COMPARE(a->node, b->node);
+}
+
 void trace_clear(struct trace *trace)
 {
     ARRAY_EACH (device, &trace->devices) {
@@ -57,8 +68,10 @@ void trace_clear(struct trace *trace)
     dict_free(&trace->names);
     dict_free(&trace->programs);
     dict_free(&trace->chunks);
+    dict_free(&trace->async_thunks);
 
     graph_free(&trace->graph);
+    health_free(&trace->health);
 
     span_sorter_free(&trace->spans);
     *trace = (struct trace){.options = trace->options};

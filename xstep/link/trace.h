@@ -4,6 +4,8 @@
 #pragma once
 
 #include "common/bytes/span_sorter.h"
+#include "common/model/event/health.h"
+#include "common/model/event/instruction.h"
 #include "xstep/link/activity.h"
 #include "xstep/link/graph.h"
 
@@ -19,12 +21,18 @@ struct marker {
     bool is_implicit;   /* an event of the runtime, not of the user */
 };
 
+/* For qsort(): the highest level first, and then by time. */
+int marker_compare(const void *first, const void *second);
+
 /* An outermost call of a TensorFlow function or of a compiled program. */
 struct call {
     struct marker event; /* a call can stand in for a marker */
     uint64_t id;         /* of a TensorFlow function's call, or NO_ID */
     uint32_t thread;
+    uint32_t place;   /* among the calls of its marker, from 1; 0 outside of markers */
     bool is_dispatch; /* of a compiled program */
+    bool names_function;
+    bool executes; /* JAX may also call a function only to trace it */
 };
 
 struct event_group {
@@ -83,11 +91,15 @@ struct traced_device {
     ARRAY(struct async_op) async_ops;
 };
 
-/* Where spans come from. A span's item is its node, and its rank is a origin and an activity. */
+/* Where spans come from. A span's item is its node, and its rank is an origin and an activity. */
 struct origin {
     uint32_t device; /* 0 is the host */
     interned plane, line;
     interned name; /* only if the trace keeps names */
+
+    /* For the events of one instruction. Its module comes after them, and may correct them. */
+    struct instruction_query instruction;
+    uint8_t named_activity, activity; /* by the names, and by the module or else 0 */
 };
 
 enum { ACTIVITY_BITS = 5 };
@@ -109,20 +121,22 @@ struct trace_options {
 struct trace {
     struct trace_options options;
     const struct xcapture *capture;
+    struct health health;
     struct dict names;
     struct link_graph graph;
     struct span_sorter spans;
     ARRAY(struct origin) origins;
     ARRAY(struct traced_device) devices; /* entry 0 stands for the host */
     ARRAY(struct marker) markers;
-    ARRAY(struct call) calls;
+    ARRAY(struct call) calls; /* in time order, once the linker has finished */
     ARRAY(struct event_group) groups;
     ARRAY(struct iteration) iterations;
     ARRAY(uint64_t) dataset_calls;  /* the ids of tf.data's calls */
     ARRAY(link_key) fed_iterations; /* rounds of a loop, after its first, that take input */
     struct dict programs;           /* of struct traced_program, by program_key() */
     ARRAY(struct run_fragment) fragments;
-    bool has_cpu_ops;
+    struct dict async_thunks; /* see thunks.c */
+    bool has_cpu_ops, has_executing_calls;
     bool lacks_fragments; /* of kernels, because markers were expected to give the steps */
 
     /* With `keeps_owners`. */
@@ -141,6 +155,12 @@ static inline struct chunk_key chunk_key(const struct xchunk *chunk)
 {
     return (struct chunk_key){
         .plane = chunk->plane->index, .line = chunk->line->index, .chunk = chunk->index};
+}
+
+/* Whether the call started a compiled program, as far as the trace can tell. */
+static inline bool call_runs_program(const struct trace *trace, const struct call *call)
+{
+    return call->is_dispatch && (call->executes || !trace->has_executing_calls);
 }
 
 /* Those that return no status leave failures to memory_check(). */

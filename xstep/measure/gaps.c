@@ -56,7 +56,7 @@ int gaps_add(struct gaps *gaps, const struct span *span, int64_t step, bool is_s
                       .before = span_origin(gaps->trace, &device->last)->name,
                       .after = origin->name};
     if (device->is_last_selected && window_length_ps(gap.time) > device->shortest_kept_ps &&
-        xcapture_holds(gaps->trace->capture, gap.time)) {
+        health_holds(&gaps->trace->health, gap.time)) {
         if (ARRAY_ADD(&device->longest, gap))
             return -1;
         if (device->longest.count == 2 * GAPS_PER_DEVICE)
@@ -70,26 +70,22 @@ int gaps_add(struct gaps *gaps, const struct span *span, int64_t step, bool is_s
     return 0;
 }
 
-static int64_t overlap_ps(const struct gap *gap, const struct span *span)
+static int explanation_rank(const struct span *span)
 {
-    return MIN(gap->time.end_ps, span->end_ps) - MAX(gap->time.start_ps, span->start_ps);
+    enum part part = part_of[span_activity(span)];
+    return part == PART_INPUT || part == PART_COMPILE;
 }
 
-/* Of the events that fill half of the gap, a wait for input or a compilation explains it best, and
- * otherwise the shortest, as the others only contain it. Failing those, the one that fills most. */
+/* An event must fill half of the gap. A wait for input or a compilation explains the gap best, and
+ * otherwise the shortest event does, as the others only contain it. */
 static bool explains_better(const struct gap *gap, const struct span *span)
 {
-    const struct span *rivals[] = {span, &gap->cause};
-    int weights[2];
-    for (size_t i = 0; i < 2; i++) {
-        enum part part = part_of[span_activity(rivals[i])];
-        bool fills_half = overlap_ps(gap, rivals[i]) > (window_length_ps(gap->time) - 1) / 2;
-        weights[i] = fills_half ? 1 + (part == PART_INPUT || part == PART_COMPILE) : 0;
-    }
-    if (weights[0] != weights[1])
-        return weights[0] > weights[1];
-    return weights[0] ? span->end_ps - span->start_ps <= gap->cause.end_ps - gap->cause.start_ps
-                      : overlap_ps(gap, span) > overlap_ps(gap, &gap->cause);
+    int64_t filled_ps = window_overlap_ps(gap->time, (struct window){span->start_ps, span->end_ps});
+    if (filled_ps <= (window_length_ps(gap->time) - 1) / 2)
+        return false;
+    if (!gap->cause.rank || explanation_rank(span) != explanation_rank(&gap->cause))
+        return !gap->cause.rank || explanation_rank(span);
+    return span->end_ps - span->start_ps <= gap->cause.end_ps - gap->cause.start_ps;
 }
 
 static int find_causes(void *context, const struct span *spans, size_t count)
@@ -105,7 +101,7 @@ static int find_causes(void *context, const struct span *spans, size_t count)
                 device->next++;
             for (size_t k = device->next;
                  k < device->longest.count && all[k].time.start_ps < span->end_ps; k++)
-                if (!all[k].cause.rank || explains_better(&all[k], span))
+                if (explains_better(&all[k], span))
                     all[k].cause = *span;
         }
     }

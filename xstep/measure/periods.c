@@ -21,13 +21,10 @@ enum {
 };
 
 static const uint8_t level_of[ACTIVITY_COUNT] = {
-    [ACTIVITY_ON_DEVICE] = LEVEL_MOVE,
-    [ACTIVITY_IN_FLIGHT] = LEVEL_FLIGHT,
-    [ACTIVITY_CONTROL] = LEVEL_CONTROL,
-    [ACTIVITY_INFEED] = LEVEL_FEED,
-    [ACTIVITY_OUTFEED] = LEVEL_FEED,
-    [ACTIVITY_COLLECTIVE] = LEVEL_COLLECTIVE,
-    [ACTIVITY_TPU_COLLECTIVE] = LEVEL_COLLECTIVE,
+    [ACTIVITY_ON_DEVICE] = LEVEL_MOVE,  [ACTIVITY_IN_FLIGHT] = LEVEL_FLIGHT,
+    [ACTIVITY_CONTROL] = LEVEL_CONTROL, [ACTIVITY_INFEED] = LEVEL_FEED,
+    [ACTIVITY_OUTFEED] = LEVEL_FEED,    [ACTIVITY_COLLECTIVE] = LEVEL_COLLECTIVE,
+
     [ACTIVITY_COMPUTE] = LEVEL_COMPUTE,
 };
 
@@ -36,41 +33,25 @@ static const uint8_t total_of_level[ACTIVITY_COUNT] = {TOTAL_TRANSFER, TOTAL_MOV
                                                        TOTAL_COMPUTE};
 static const uint8_t total_of_communication[ACTIVITY_COUNT] = {TOTAL_COLLECTIVE};
 
-/* Why nothing is done. Any device's work hides all but a TPU's waits for its feeds. */
-enum {
-    STALL_NONE,
-    STALL_LAUNCH,
-    STALL_CPU_WORK,
-    STALL_COMPILE,
-    STALL_INPUT,
-    STALL_OUTPUT,
-    STALL_DEVICE_WORK,
-    STALL_OUTFEED,
-    STALL_INFEED,
-};
-
-static const uint8_t stall_of[ACTIVITY_COUNT] = {
-    [ACTIVITY_CPU_RUN] = STALL_DEVICE_WORK,
-    [ACTIVITY_DISPATCH] = STALL_LAUNCH,
-    [ACTIVITY_CPU_OP] = STALL_CPU_WORK,
-    [ACTIVITY_TO_DEVICE] = STALL_INPUT,
-    [ACTIVITY_LAUNCH] = STALL_LAUNCH,
-    [ACTIVITY_COMPILE] = STALL_COMPILE,
-    [ACTIVITY_COLLECTIVE] = STALL_DEVICE_WORK,
-    [ACTIVITY_INPUT_WAIT] = STALL_INPUT,
-    [ACTIVITY_IN_FLIGHT] = STALL_DEVICE_WORK,
-    [ACTIVITY_CONTROL] = STALL_DEVICE_WORK,
-    [ACTIVITY_TPU_COLLECTIVE] = STALL_DEVICE_WORK,
-    [ACTIVITY_ON_DEVICE] = STALL_DEVICE_WORK,
-    [ACTIVITY_TO_HOST] = STALL_OUTPUT,
-    [ACTIVITY_OUTFEED] = STALL_OUTFEED,
-    [ACTIVITY_COMPUTE] = STALL_DEVICE_WORK,
-    [ACTIVITY_INFEED] = STALL_INFEED,
-};
-
-static const uint8_t use_of_stall[ACTIVITY_COUNT] = {
-    USE_HOST,   USE_LAUNCH,  USE_COMPUTE, USE_COMPILE, USE_INPUT,
-    USE_OUTPUT, USE_COMPUTE, USE_OUTPUT,  USE_INPUT,
+/* What an instant counts for, if this is the foremost activity on the host and all its devices. */
+static const uint8_t use_of[ACTIVITY_COUNT] = {
+    [ACTIVITY_NONE] = USE_HOST,
+    [ACTIVITY_HOST] = USE_HOST,
+    [ACTIVITY_DISPATCH] = USE_LAUNCH,
+    [ACTIVITY_LAUNCH] = USE_LAUNCH,
+    [ACTIVITY_CPU_OP] = USE_COMPUTE,
+    [ACTIVITY_COMPILE] = USE_COMPILE,
+    [ACTIVITY_TO_DEVICE] = USE_INPUT,
+    [ACTIVITY_INPUT_WAIT] = USE_INPUT,
+    [ACTIVITY_TO_HOST] = USE_OUTPUT,
+    [ACTIVITY_CPU_RUN] = USE_COMPUTE,
+    [ACTIVITY_IN_FLIGHT] = USE_COLLECTIVE,
+    [ACTIVITY_CONTROL] = USE_COMPUTE,
+    [ACTIVITY_COLLECTIVE] = USE_COLLECTIVE,
+    [ACTIVITY_ON_DEVICE] = USE_COMPUTE,
+    [ACTIVITY_COMPUTE] = USE_COMPUTE,
+    [ACTIVITY_OUTFEED] = USE_OUTPUT,
+    [ACTIVITY_INFEED] = USE_INPUT,
 };
 
 /* Whether the first and the last step are whole is known only when their ops have been counted. */
@@ -93,7 +74,7 @@ static int compare_periods(const void *first, const void *second)
  * named the step on an event of the runtime. */
 static void lay_out(struct periods *periods)
 {
-    const struct xcapture *capture = periods->trace->capture;
+    const struct health *health = &periods->trace->health;
     size_t count = periods->all.count;
     bool has_explicit = false;
     ARRAY_EACH (step, &periods->steps->all)
@@ -103,12 +84,13 @@ static void lay_out(struct periods *periods)
         struct period *period = &periods->all.items[i];
         const struct marker *marker = periods->steps->all.items[period->step].marker;
         period->is_cut =
-            !xcapture_holds(capture, period->time) ||
+            !health_holds(health, period->time) ||
             ((!i || i + 1 == count) && has_explicit && (!marker || marker->is_implicit));
         if (i + 1 == count)
             break;
         struct window whole = {period->time.start_ps, period[1].time.start_ps};
-        period->is_closed = xcapture_holds(capture, whole);
+        period->is_closed = health_holds(health, whole) &&
+                            !periods->steps->all.items[period->step].precedes_unrecorded;
         period->time.end_ps =
             period->is_closed ? whole.end_ps : MIN(period->time.end_ps, whole.end_ps);
     }
@@ -126,7 +108,7 @@ int periods_begin(struct periods *periods, const struct trace *trace, const stru
         .trace = trace,
         .steps = steps,
         .devices = memory_zeroed(trace->devices.count, sizeof *periods->devices),
-        .stalls.now_ps = INT64_MIN,
+        .pooled.now_ps = INT64_MIN,
         .has_only_annotations =
             !trace->has_cpu_ops && !trace->fragments.count && !xcapture_has_device(trace->capture),
     };
@@ -165,7 +147,7 @@ static void settle_period(struct periods *periods)
         compute_ps += device->totals_ps[TOTAL_COMPUTE] + device->totals_ps[TOTAL_MOVE];
         exposed_ps += device->totals_ps[TOTAL_EXPOSED];
     }
-    memcpy(period->uses_ps, periods->stalls_ps, sizeof period->uses_ps);
+    memcpy(period->uses_ps, periods->pooled_uses_ps, sizeof period->uses_ps);
     period->uses_ps[USE_HOST] = window_length_ps(period->time);
     for (enum use use = 0; use < USE_HOST; use++)
         period->uses_ps[USE_HOST] -= period->uses_ps[use];
@@ -183,14 +165,14 @@ HOT void advance_device(struct device_meter *device, int64_t to_ps)
 
 static void cross_boundary(struct periods *periods)
 {
-    meter_advance(&periods->stalls, periods->boundary_ps, use_of_stall, periods->stalls_ps);
+    meter_advance(&periods->pooled, periods->boundary_ps, use_of, periods->pooled_uses_ps);
     for (size_t i = 1; i < periods->trace->devices.count; i++)
         advance_device(&periods->devices[i], periods->boundary_ps);
     if (periods->is_inside) {
         settle_period(periods);
         periods->next++;
     }
-    memset(periods->stalls_ps, 0, sizeof periods->stalls_ps);
+    memset(periods->pooled_uses_ps, 0, sizeof periods->pooled_uses_ps);
     for (size_t i = 1; i < periods->trace->devices.count; i++)
         memset(periods->devices[i].totals_ps, 0, sizeof periods->devices[i].totals_ps);
     periods->is_inside = !periods->is_inside;
@@ -201,23 +183,25 @@ static void cross_boundary(struct periods *periods)
 }
 
 /* On a CPU only the steps' own ops are work; without any ops, all their events are. */
-static unsigned stall_level(const struct periods *periods, enum activity activity, bool has_step)
+static enum activity counted_activity(const struct periods *periods, enum activity activity,
+                                      bool has_step)
 {
     if (periods->has_only_annotations && has_step && activity <= ACTIVITY_DISPATCH)
-        return STALL_CPU_WORK;
-    return activity == ACTIVITY_CPU_OP && !has_step ? STALL_NONE : stall_of[activity];
+        return ACTIVITY_CPU_OP;
+    return activity == ACTIVITY_CPU_OP && !has_step ? ACTIVITY_HOST : activity;
 }
 
 const struct period *periods_add(struct periods *periods, const struct span *span, bool has_step)
 {
     enum activity activity = span_activity(span);
     uint32_t number = span_origin(periods->trace, span)->device;
-    unsigned stall = stall_level(periods, activity, has_step);
+    enum activity counted = counted_activity(periods, activity, has_step);
     while (span->start_ps >= periods->boundary_ps)
         cross_boundary(periods);
-    if (stall && periods->trace->devices.items[number].kind != XPLANE_SPARSE_CORE) {
-        meter_advance(&periods->stalls, span->start_ps, use_of_stall, periods->stalls_ps);
-        meter_add(&periods->stalls, stall, span->end_ps);
+    if (counted != ACTIVITY_HOST &&
+        periods->trace->devices.items[number].kind != XPLANE_SPARSE_CORE) {
+        meter_advance(&periods->pooled, span->start_ps, use_of, periods->pooled_uses_ps);
+        meter_add(&periods->pooled, counted, span->end_ps);
     }
     if (number) {
         struct device_meter *device = &periods->devices[number];

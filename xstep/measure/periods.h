@@ -25,8 +25,8 @@ struct periods {
     int64_t boundary_ps;
     struct device_meter *devices;
     size_t worker_count;
-    struct meter stalls;
-    int64_t stalls_ps[USE_COUNT];
+    struct meter pooled;
+    int64_t pooled_uses_ps[USE_COUNT];
     bool has_only_annotations;
 };
 

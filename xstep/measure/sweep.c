@@ -9,6 +9,7 @@ enum { CACHE_LINE_BYTES = 128 }; /* two threads that write to one would take tur
 struct breakdown {
     struct meter meter;
     int64_t parts_ps[PART_COUNT];
+    int128 work_ps; /* of its kernels, ops or thunks, added up */
     const struct period *period;
     bool is_partial;
 };
@@ -18,6 +19,7 @@ struct step_sweep {
     struct steps *steps;
     struct results *results;
     interned host, kinds[PART_COUNT];
+    int64_t device_count;         /* that worked */
     struct breakdown *breakdowns; /* for each step */
     size_t *next_frames;          /* for each device */
     struct origin *kept_origins;  /* for each origin, with the names of `results`; for --events */
@@ -99,18 +101,24 @@ static int add_to_step(struct step_sweep *sweep, const struct span *span, uint32
     meter_advance(&breakdown->meter, MIN(span->start_ps, step->time.end_ps), part_of,
                   breakdown->parts_ps);
     meter_add(&breakdown->meter, activity, span->end_ps);
+    if (activity == ACTIVITY_COMPUTE || activity == ACTIVITY_COLLECTIVE ||
+        activity == ACTIVITY_CPU_OP)
+        breakdown->work_ps += span->end_ps - span->start_ps;
     return sweep->kept_origins && step->is_selected && activity != ACTIVITY_CPU_RUN
                ? add_event_row(sweep, span, number, sweep->kinds[part_of[activity]], NULL)
                : 0;
 }
 
-/* Gives the span its label in place of its node. */
+/* Gives the span its label in place of its node, and the activity that its module has told. */
 static int label_span(struct step_sweep *sweep, struct span *span)
 {
-    uint32_t device = span_origin(sweep->trace, span)->device;
-    enum activity activity = span_activity(span);
-    if (!activity)
+    const struct origin *origin = span_origin(sweep->trace, span);
+    uint32_t device = origin->device;
+    if (!span_activity(span))
         return add_marker_row(sweep, span);
+    if (origin->activity)
+        span->rank += origin->activity - span_activity(span);
+    enum activity activity = span_activity(span);
     uint32_t label = graph_label(&sweep->trace->graph, span->item);
     if (device && sweep->trace->devices.items[device].kind != XPLANE_GPU &&
         (label = label_on_tpu(sweep, device, span)))
@@ -149,21 +157,33 @@ static int add_to_periods(void *context, const struct span *spans, size_t count)
     return 0;
 }
 
-/* A step at the edge is cut if it has fewer ops than every step between the edges. A recorded
- * marker shows that the step began within the capture, and ended there if it holds its work. */
-static bool lacks_ops(const struct step_sweep *sweep, bool is_last)
+/* Tells which steps are partial, and how much of each is there. */
+static int measure_edges(struct step_sweep *sweep)
 {
-    const struct period *all = sweep->periods.all.items;
-    const struct step *steps = sweep->steps->all.items;
+    const struct period *periods = sweep->periods.all.items;
+    struct step *steps = sweep->steps->all.items;
     size_t count = sweep->periods.all.count;
-    const struct step *step = &steps[all[is_last ? count - 1 : 0].step];
-    if (count < 2 ||
-        (step->marker && (!is_last || window_contains(step->marker->time, step->work.time))))
-        return false;
-    for (size_t i = count > 2; i < count - (count > 2); i++)
-        if (&steps[all[i].step] != step && steps[all[i].step].work.op_count <= step->work.op_count)
-            return false;
-    return true;
+    struct step_size *sizes = memory_zeroed(count + 1, sizeof *sizes);
+    if (!sizes)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        const struct step *step = &steps[periods[i].step];
+        sizes[i] = (struct step_size){.op_count = step->work.op_count,
+                                      .work_ps = sweep->breakdowns[periods[i].step].work_ps,
+                                      .time = step->work.time,
+                                      .marker = step->marker ? step->marker->time : step->time,
+                                      .has_marker = step->marker,
+                                      .is_cut = periods[i].is_cut};
+    }
+    steps_mark_edges(sizes, count, count && steps[periods[count - 1].step].precedes_dropped);
+    int128 mean_work_ps = steps_mean_work_ps(sizes, count);
+    for (size_t i = 0; i < count; i++) {
+        sweep->breakdowns[periods[i].step].period = &periods[i];
+        sweep->breakdowns[periods[i].step].is_partial = sizes[i].is_cut || sizes[i].lacks_ops;
+        steps[periods[i].step].covered_milli = step_covered_milli(&sizes[i], mean_work_ps);
+    }
+    free(sizes);
+    return 0;
 }
 
 static int add_step_row(struct step_sweep *sweep, uint32_t number)
@@ -183,6 +203,8 @@ static int add_step_row(struct step_sweep *sweep, uint32_t number)
         [STEP_PARTIAL].text = intern(names, breakdown->is_partial ? STR("yes") : STR("no")),
         [STEP_FOUND_BY].text = intern(names, str_from(found_by_names[sweep->steps->found_by])),
         [STEP_HOST].text = sweep->host,
+        [STEP_DEVICES].number = sweep->device_count,
+        [STEP_LOST].text = intern(names, str_from(losses_name(sweep->trace->health.losses))),
         [STEP_NAME].text = results_keep(sweep->results, step->name),
         [STEP_START_EPOCH].number = epoch_ns && start_epoch_ns >= 0 && start_epoch_ns <= INT64_MAX
                                         ? (int64_t)start_epoch_ns
@@ -202,16 +224,14 @@ static int add_rows(struct step_sweep *sweep)
 {
     const struct trace *trace = sweep->trace;
     size_t count = sweep->steps->all.count;
-    bool are_edges_whole[] = {!count || !lacks_ops(sweep, false),
-                              !count || !lacks_ops(sweep, true)};
+    const struct period *periods = sweep->periods.all.items;
     periods_end(&sweep->periods);
-    for (size_t i = 0; i < count; i++) {
-        const struct period *period = &sweep->periods.all.items[i];
-        sweep->breakdowns[period->step].period = period;
-        sweep->breakdowns[period->step].is_partial = period->is_cut ||
-                                                     (!i && !are_edges_whole[0]) ||
-                                                     (i + 1 == count && !are_edges_whole[1]);
-    }
+    if (measure_edges(sweep))
+        return -1;
+    bool are_edges_whole[] = {!count || !sweep->breakdowns[periods[0].step].is_partial,
+                              !count || !sweep->breakdowns[periods[count - 1].step].is_partial};
+    ARRAY_EACH (device, &trace->devices)
+        sweep->device_count += device->has_ops;
     for (uint32_t i = 0; i < count; i++)
         if (sweep->steps->all.items[i].is_selected && add_step_row(sweep, i))
             return -1;

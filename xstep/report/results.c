@@ -75,7 +75,7 @@ void results_fill(struct results *results, enum row_kind kind, size_t index, str
 }
 
 static int take_summary_row(struct results *results, struct str part, const struct cell *mean,
-                            const struct cell *steps)
+                            const struct cell *steps, const struct cell *coverage_cells)
 {
     struct saved_summary *summary = &results->summary;
     int128 count = cell_to_integer(steps, -1), mean_ps = cell_to_integer(mean, -1);
@@ -86,6 +86,10 @@ static int take_summary_row(struct results *results, struct str part, const stru
         return fail(
             "a summary needs columns part, mean_ns and steps, and values that are in range");
     if (str_is(part, "step")) {
+        struct coverage coverage;
+        if (coverage_read(coverage_cells, &coverage))
+            return -1;
+        coverage_add(&summary->coverage, coverage, !summary->steps);
         summary->steps += count;
         summary->step_ps += count * mean_ps;
     } else if (str_is(part, "period")) {
@@ -184,10 +188,12 @@ static int take_row(void *context, const struct table *table, const struct cell 
     enum row_kind kind = 0;
     if (table == &summary_table)
         return take_summary_row(results, cell_to_text(&cells[SUMMARY_PART]), &cells[SUMMARY_MEAN],
-                                &cells[SUMMARY_STEPS]);
+                                &cells[SUMMARY_STEPS], cells + SUMMARY_COVERAGE);
     if (table == &saved_table && present & COLUMN_BIT(SAVED_PART))
         return take_summary_row(results, cell_to_text(&cells[SAVED_PART]), &cells[SAVED_MEAN],
-                                &cells[SAVED_STEPS]);
+                                &cells[SAVED_STEPS],
+                                (const struct cell[]){cells[SAVED_PER], cells[SAVED_HOSTS],
+                                                      cells[STEP_DEVICES], cells[STEP_LOST]});
     while (row_tables[kind].columns != table->columns)
         kind++;
     if (!table->is_state && kind != results->view)
@@ -251,6 +257,63 @@ int results_write_state(struct results *results, struct cli *cli)
             return -1;
     }
     return 0;
+}
+
+static union value *step_at(struct results *results, size_t index)
+{
+    return (union value *)(results->rows[ROWS_STEPS].data + index * row_bytes(ROWS_STEPS));
+}
+
+bool results_drop_deviceless(struct results *results)
+{
+    size_t count = results_count(results, ROWS_STEPS), kept = 0;
+    bool has_device = false;
+    for (size_t i = 0; i < count; i++)
+        has_device |= step_at(results, i)[STEP_DEVICES].number > 0;
+    for (size_t i = 0; i < count; i++)
+        if (step_at(results, i)[STEP_DEVICES].number || !has_device)
+            memmove(step_at(results, kept++), step_at(results, i), row_bytes(ROWS_STEPS));
+    results->rows[ROWS_STEPS].size = kept * row_bytes(ROWS_STEPS);
+    return kept < count;
+}
+
+unsigned results_add_losses(struct results *results, unsigned losses)
+{
+    unsigned all = results->summary.coverage.losses;
+    for (size_t i = 0; i < results_count(results, ROWS_STEPS); i++) {
+        interned *lost = &step_at(results, i)[STEP_LOST].text;
+        unsigned own = losses_parse(text_of(*lost));
+        *lost = losses ? intern(&results->names, str_from(losses_name(own | losses))) : *lost;
+        all |= own;
+    }
+    return all;
+}
+
+int step_compare_hosts(const void *first, const void *second)
+{
+    const union value *a = *(const union value *const *)first,
+                      *b = *(const union value *const *)second;
+    int order = interned_compare(a[STEP_HOST].text, b[STEP_HOST].text);
+    return order ? order : COMPARE(a, b);
+}
+
+struct coverage steps_coverage(const union value *const *steps, size_t count)
+{
+    struct coverage sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct str found_by = text_of(steps[i][STEP_FOUND_BY].text);
+        int64_t devices = steps[i][STEP_DEVICES].number;
+        sum.losses |= losses_parse(text_of(steps[i][STEP_LOST].text));
+        if (!i || steps[i][STEP_HOST].text != steps[i - 1][STEP_HOST].text)
+            coverage_add(&sum,
+                         (struct coverage){.per = str_is(found_by, "program") ? PER_RUN
+                                                  : found_by.size             ? PER_STEP
+                                                                              : PER_UNKNOWN,
+                                           .hosts = devices != NO_NUMBER,
+                                           .devices = MAX(devices, 0)},
+                         !i);
+    }
+    return sum;
 }
 
 void results_clear(struct results *results)

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "common/report/coverage.h"
 #include "common/report/read.h"
 #include "common/report/report.h"
 #include "xstep/link/activity.h"
@@ -32,6 +33,8 @@ enum step_column {
     STEP_HOST,
     STEP_NAME,
     STEP_START_EPOCH,
+    STEP_DEVICES,
+    STEP_LOST,
     STEP_COLUMN_COUNT,
 };
 
@@ -87,7 +90,8 @@ enum summary_column {
     SUMMARY_PART,
     SUMMARY_VERDICT,
     SUMMARY_HOST,
-    SUMMARY_COLUMN_COUNT,
+    SUMMARY_COVERAGE,
+    SUMMARY_COLUMN_COUNT = SUMMARY_COVERAGE + COVERAGE_COLUMN_COUNT,
 };
 
 enum row_kind { ROWS_STEPS, ROWS_DEVICES, ROWS_GAPS, ROWS_EVENTS, ROW_KIND_COUNT };
@@ -115,6 +119,7 @@ bool step_is_selected(const step_ranges *ranges, int64_t number);
 struct saved_summary {
     int128 steps, step_ps, parts_ps[PART_COUNT], periods, period_ps;
     bool has_part[PART_COUNT];
+    struct coverage coverage;
 };
 
 /* Zero it and set the first three members. */
@@ -152,6 +157,17 @@ MUST_CHECK int results_check(const struct results *results);
 /* Writes what merging needs, if cli_keeps_state(). */
 MUST_CHECK int results_write_state(struct results *results, struct cli *cli);
 
+/* Leaves out the steps of hosts without a device, if another host has one. Returns whether any. */
+bool results_drop_deviceless(struct results *results);
+
+/* Notes a loss on every step, and returns all losses of the steps. */
+unsigned results_add_losses(struct results *results, unsigned losses);
+
+/* Of these steps, which are ordered by host. */
+struct coverage steps_coverage(const union value *const *steps, size_t count);
+
+int step_compare_hosts(const void *first, const void *second); /* for an array of such pointers */
+
 void results_clear(struct results *results); /* of rows */
 void results_free(struct results *results);
 
@@ -167,5 +183,13 @@ static inline bool step_is_whole(const union value *step)
 }
 
 /* Shared with results.c: step rows may also be read together with the rows of a summary. */
-enum { SAVED_MEAN = STEP_COLUMN_COUNT, SAVED_MEDIAN, SAVED_STEPS, SAVED_PART, SAVED_COLUMN_COUNT };
+enum {
+    SAVED_MEAN = STEP_COLUMN_COUNT,
+    SAVED_MEDIAN,
+    SAVED_STEPS,
+    SAVED_PART,
+    SAVED_PER,
+    SAVED_HOSTS,
+    SAVED_COLUMN_COUNT
+};
 extern const struct table saved_table, state_tables[ROW_KIND_COUNT];

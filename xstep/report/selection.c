@@ -6,7 +6,8 @@ struct chosen_times {
 };
 
 struct chosen {
-    uint64_t step_count, event_count;
+    uint64_t step_count, cut_steps_milli, event_count;
+    unsigned losses;
     struct chosen_times times;
     struct dict tpu_times; /* of struct chosen_times, by plane name: the chosen frames */
     struct dict chunks;    /* as in the trace */
@@ -71,6 +72,7 @@ static int note_steps(struct chosen *chosen, const struct steps *steps)
             (step->work.kind == WORK_THUNKS && ARRAY_ADD(&chosen->times.windows, step->work.time)))
             return -1;
         chosen->step_count++;
+        chosen->cut_steps_milli += (uint64_t)(MILLI - step->covered_milli);
     }
     settle(&chosen->times);
     return 0;
@@ -96,6 +98,7 @@ int selection_note(struct step_selection *selection, struct trace *trace, const 
         return -1;
     if (!chosen->step_count)
         return 0;
+    chosen->losses = trace->health.losses;
     chosen->chunks = trace->chunks;
     trace->chunks = DICT(uint64_t);
     chosen->tpu_times = DICT(struct chosen_times);
@@ -120,6 +123,8 @@ static int select_capture(void *context, struct xcapture *capture, struct arena 
     const struct chosen *chosen = selection->capture =
         &selection->captures.items[selection->next_capture++];
     capture->selected_steps = chosen->step_count;
+    capture->cut_steps_milli = chosen->cut_steps_milli;
+    capture->losses = chosen->losses;
     return chosen->step_count ? xcapture_narrow(capture, chosen->times.windows.items,
                                                 chosen->times.windows.count, arena)
                               : XVISIT_SKIP;

@@ -2,78 +2,19 @@
 
 #include <math.h>
 
-/* What can hold steps back: the uses of a period, and in the place of computing, the rest of it. */
-static const struct cause {
-    const char *verdict;
-    double notable_pct, binding_pct;
-    const char *meaning, *advice;
-} causes[USE_COUNT] = {
-    [USE_COMPUTE] = {"imbalanced", 3, 15, "some devices wait while others work",
-                     "--by device shows which."},
-    [USE_COLLECTIVE] = {"communication-bound", 3, 15, "communication is not hidden by compute",
-                        "--by device shows whether one device holds up the others."},
-    [USE_INPUT] = {"input-bound", 5, 20, "the work waits for input",
-                   "Prefetch batches, and load them in parallel."},
-    [USE_OUTPUT] = {"output-bound", 5, 20, "the work waits for results to reach the host",
-                    "Fetch results less often."},
-    [USE_LAUNCH] = {"launch-bound", 3, 15, "the work waits for dispatch and launches",
-                    "Use larger batches, or compile more of the step into one program."},
-    [USE_COMPILE] = {"compile-bound", 3, 15, "the work waits for compilation",
-                     "Keep shapes fixed, or leave the first steps out with --select."},
-    [USE_HOST] = {"host-bound", 3, 15, "the work waits for other code on the host",
-                  "--events shows that code, and so does --gaps if there is a device."},
-};
+#include "xstep/report/verdict.h"
 
 struct summary_row {
     struct cell cells[SUMMARY_COLUMN_COUNT];
 };
 
 struct summary {
-    const struct cli *cli;
+    struct cli *cli;
     ARRAY(const union value *) steps; /* of the host that is being summed up, or of all */
     ARRAY(int64_t) values;
     ARRAY(struct summary_row) rows;
     struct buffer note;
 };
-
-/* NULL if saved rows lack the columns. The note gets the reasons. */
-static const char *judge(struct summary *summary, struct buffer *note)
-{
-    int128 uses_ps[USE_COUNT] = {0}, all_ps = 0;
-    ARRAY_EACH (step, &summary->steps) {
-        all_ps +=
-            (*step)[(*step)[STEP_PERIOD].number == NO_NUMBER ? STEP_TIME : STEP_PERIOD].number;
-        for (enum use use = 0; use < USE_COUNT; use++) {
-            if ((*step)[STEP_USES + use].number == NO_NUMBER)
-                return NULL;
-            uses_ps[use] += (*step)[STEP_USES + use].number;
-        }
-    }
-    if (!all_ps)
-        return NULL;
-    double shares_pct[USE_COUNT] = {100},
-           compute_pct = 100 * (double)uses_ps[USE_COMPUTE] / (double)all_ps;
-    shares_pct[USE_COMPUTE] -= compute_pct;
-    const struct cause *worst = NULL;
-    for (enum use use = USE_COLLECTIVE; use < USE_COUNT; use++) {
-        shares_pct[use] = 100 * (double)uses_ps[use] / (double)all_ps;
-        shares_pct[USE_COMPUTE] -= shares_pct[use];
-    }
-    for (enum use use = 0; use < USE_COUNT; use++)
-        if (shares_pct[use] >= causes[use].binding_pct &&
-            (!worst || shares_pct[use] > shares_pct[worst - causes]))
-            worst = &causes[use];
-
-    const char *verdict = worst ? worst->verdict : "compute-bound";
-    buffer_printf(note, "\n\nVerdict: %s. Of the time from one step's start to the next,\n",
-                  verdict);
-    buffer_printf(note, "%5.1f%%  the work runs", compute_pct);
-    for (enum use use = 0; use < USE_COUNT; use++)
-        if (shares_pct[use] >= causes[use].notable_pct)
-            buffer_printf(note, "\n%5.1f%%  %s", shares_pct[use], causes[use].meaning);
-    buffer_printf(note, "\n%s", worst ? worst->advice : "xkernels shows where that time goes.");
-    return verdict;
-}
 
 static int compare_numbers(const void *first, const void *second)
 {
@@ -128,6 +69,8 @@ static int add_row(struct summary *summary, enum step_column column, const char 
             [SUMMARY_VERDICT] = cell_text(str_from(verdict)),
             [SUMMARY_HOST] = cell_text(host),
         }};
+    coverage_fill(steps_coverage(summary->steps.items, summary->steps.count),
+                  row.cells + SUMMARY_COVERAGE);
     return ARRAY_ADD(&summary->rows, row);
 }
 
@@ -137,7 +80,8 @@ static int add_rows(struct summary *summary, bool by_host)
     struct buffer unused = {0};
     bool is_screen = summary->cli->format == FORMAT_TABLE && !summary->cli->columns;
     struct str host = by_host ? text_of(summary->steps.items[0][STEP_HOST].text) : STR("");
-    const char *verdict = judge(summary, by_host ? &unused : &summary->note);
+    const char *verdict = verdict_judge(summary->cli, summary->steps.items, summary->steps.count,
+                                        by_host ? &unused : &summary->note);
     buffer_free(&unused);
     if (add_row(summary, STEP_TIME, "step", is_screen && !by_host ? NULL : verdict, host))
         return -1;
@@ -148,20 +92,14 @@ static int add_rows(struct summary *summary, bool by_host)
     return add_row(summary, STEP_PERIOD, "period", verdict, host);
 }
 
-static int compare_hosts(const void *first, const void *second)
-{
-    const union value *a = *(const union value *const *)first,
-                      *b = *(const union value *const *)second;
-    return interned_compare(a[STEP_HOST].text, b[STEP_HOST].text);
-}
-
 static int add_rows_by_host(struct summary *summary)
 {
     __typeof__(summary->steps) all = summary->steps;
     int result = 0;
-    ARRAY_SORT(&all, compare_hosts);
+
     for (size_t first = 0, end = 0; first < all.count && !result; first = end) {
-        while (end < all.count && !compare_hosts(&all.items[first], &all.items[end]))
+        while (end < all.count &&
+               all.items[first][STEP_HOST].text == all.items[end][STEP_HOST].text)
             end++;
         summary->steps.items = all.items + first;
         summary->steps.count = end - first;
@@ -195,6 +133,7 @@ static int write_rows(struct summary *summary, struct cli *cli, const struct res
     buffer_printf(&summary->note, "over %zu whole %s", whole, whole == 1 ? "step" : "steps");
     if (whole < count)
         buffer_printf(&summary->note, ", without %zu partial", count - whole);
+    ARRAY_SORT(&summary->steps, step_compare_hosts);
     if (by_host ? add_rows_by_host(summary) : add_rows(summary, false))
         return -1;
     if (by_host)

@@ -6,12 +6,12 @@ enum { SHOWN = COLUMN_DEFAULT };
 static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_NUMBER] = {"step", COLUMN_NUMBER, SHOWN, 1, "STEP", "its place among its host's steps, from 0"},
     [STEP_TIME] = {"step_ns", COLUMN_TIME, SHOWN | COLUMN_ESSENTIAL, 1, "TIME", "its length; the next nine add up to it"},
-    [STEP_PARTS] = {"device_compute_ns", COLUMN_TIME, SHOWN, 4, "COMPUTE", "a kernel or TPU op ran"},
+    [STEP_PARTS] = {"device_compute_ns", COLUMN_TIME, SHOWN, 4, "COMPUTE", "a kernel, a TPU op or a CPU's XLA program ran"},
     {"collective_ns", COLUMN_TIME, SHOWN, 6, "COMM", "communication that nothing hid"},
     {"device_to_device_ns", COLUMN_TIME, SHOWN, 11, "COPY", "copies and memsets on or between devices"},
     {"input_ns", COLUMN_TIME, SHOWN, 5, "INPUT", "waiting for input, or copying it to a device"},
     {"output_ns", COLUMN_TIME, SHOWN, 12, "OUTPUT", "copying results to the host"},
-    {"launch_ns", COLUMN_TIME, SHOWN, 8, "LAUNCH", "the host prepared or launched kernels"},
+    {"launch_ns", COLUMN_TIME, SHOWN, 8, "LAUNCH", "the host dispatched programs or launched kernels"},
     {"host_compute_ns", COLUMN_TIME, SHOWN, 9, "HOST", "other work of the host"},
     {"compile_ns", COLUMN_TIME, SHOWN, 7, "COMPILE", "compilation"},
     {"other_ns", COLUMN_TIME, SHOWN, 10, "OTHER", "no event of the step was under way"},
@@ -29,11 +29,15 @@ static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_HOST] = {"host", COLUMN_TEXT, SHOWN | COLUMN_HOST, 2, "ON", "the host"},
     [STEP_NAME] = {"name", COLUMN_TEXT, SHOWN, 1, "NAME", "of its marker, program or function"},
     [STEP_START_EPOCH] = {"start_epoch_ns", COLUMN_NUMBER, 0, 0, NULL, "its start since 1970, to line up hosts"},
+    [STEP_DEVICES] = {"devices", COLUMN_COUNT, SHOWN | COLUMN_LATER, 0, "DEVICES", "how many GPUs and TPUs of its host worked"},
+    [STEP_LOST] = {"lost", COLUMN_TEXT, SHOWN | COLUMN_LATER, 0, "LOST", "no, or the check that shows data to be missing"},
 
     [SAVED_MEAN] = {.name = "mean_ns", COLUMN_TIME},
     [SAVED_MEDIAN] = {.name = "median_ns", COLUMN_TIME},
     [SAVED_STEPS] = {.name = "steps", COLUMN_COUNT, COLUMN_ESSENTIAL},
     [SAVED_PART] = {.name = "part", COLUMN_TEXT},
+    [SAVED_PER] = {.name = "per", COLUMN_TEXT},
+    [SAVED_HOSTS] = {.name = "hosts", COLUMN_COUNT},
 };
 
 static const struct column device_columns[DEVICE_COLUMN_COUNT] = {
@@ -85,6 +89,7 @@ static const struct column summary_columns[SUMMARY_COLUMN_COUNT] = {
     [SUMMARY_PART] = {"part", COLUMN_TEXT, SHOWN, 1, "PART", "step, one of its nine parts, or period"},
     [SUMMARY_VERDICT] = {"verdict", COLUMN_TEXT, SHOWN, 2, "VERDICT", "what holds the steps back, such as input-bound"},
     [SUMMARY_HOST] = {"host", COLUMN_TEXT, 0, 1, "ON", "with --by host"},
+    [SUMMARY_COVERAGE] = COVERAGE_COLUMNS,
 };
 /* clang-format on */
 

@@ -105,6 +105,19 @@ static enum event_role role_on_host(struct str name, enum event_kind kind)
     return str_ends(name, "Request") ? ROLE_QUEUE_TAKE : ROLE_NONE;
 }
 
+/* A prefix and then a capital, as in cuStreamSynchronize. */
+static bool is_driver_call(struct str name)
+{
+    size_t size = 0;
+    while (size < name.size && name.data[size] >= 'a' && name.data[size] <= 'z')
+        size++;
+    for (const char *const *prefix = LIST("cu", "cuda", "hip", "hsa", "ze", "cl"); *prefix;
+         prefix++)
+        if (str_is(str_head(name, size), *prefix))
+            return size < name.size && is_letter(name.data[size]);
+    return false;
+}
+
 static struct event_class class_on_host(struct str name)
 {
     struct op_name op = op_name_parse(name);
@@ -113,9 +126,13 @@ static struct event_class class_on_host(struct str name)
         .kind = kind,
         .role = role_on_host(name, kind),
         .copy = kind == EVENT_COPY ? COPY_HOST_TO_DEVICE : COPY_NONE,
+        .thunk_kind = kind_of_hlo_name(name),
+        .names_function = str_starts(name, "PjitFunction("),
         .has_op_name = op.kind != OP_NAME_UNKNOWN,
         .is_named_like_marker = starts_with_any(name, LIST("train", "test", "TraceContext")) &&
                                 !str_contains(name, "/"),
+        /* NVIDIA's tracer names a launch after its kernel, and a copy after its direction. */
+        .is_named_like_launch = !is_driver_call(name) || str_contains(name, "Launch"),
         .is_thunk_end = str_starts(name, "end: "),
     };
 }
@@ -132,13 +149,14 @@ bool plane_may_have_markers(const struct xplane *plane, const struct event_class
     return false;
 }
 
-bool event_starts_device_work(struct event_class class, struct str name)
+static bool is_xla_collective_kernel(struct str name)
 {
-    return class.role == ROLE_TPU_ENQUEUE ||
-           (class.kind == EVENT_LAUNCH && str_contains(name, "Launch"));
+    return str_contains(name, "KernelImpl") &&
+           (str_contains(name, "AllReduceKernelImpl") || str_contains(name, "AllToAllKernelImpl") ||
+            str_contains(name, "MultiGpuBarrierKernelImpl"));
 }
 
-/* The library's name starts a word, also in "void ncclKernel" and "_Z10ncclKernel". */
+/* A library's name starts a word, also in "void ncclKernel" and "_Z10ncclKernel". */
 bool is_collective_kernel_name(struct str name)
 {
     for (size_t i = 0; i < name.size; i++) {
@@ -149,20 +167,23 @@ bool is_collective_kernel_name(struct str name)
              str_starts_nocase(rest, "msccl")))
             return true;
     }
-    return false;
+    return is_xla_collective_kernel(name);
 }
 
 enum copy_kind gpu_copy_kind(struct str name, const struct event_stats *stats)
 {
     if (stat_text(stats, XSTAT_KERNEL_DETAILS).size)
         return COPY_NONE;
-    return stat_has(stats, XSTAT_MEMSET_DETAILS)
-               ? COPY_MEMSET
-               : copy_kind_of(name, stat_text(stats, XSTAT_MEMCPY_DETAILS));
+    if (stat_has(stats, XSTAT_MEMSET_DETAILS))
+        return COPY_MEMSET;
+    enum copy_kind kind = copy_kind_of(name, stat_text(stats, XSTAT_MEMCPY_DETAILS));
+    return !kind && stat_has(stats, XSTAT_COPIED_BYTES) ? COPY_UNKNOWN_DIRECTION : kind;
 }
 
 int64_t gpu_copied_bytes(const struct event_stats *stats)
 {
+    if (stat_has(stats, XSTAT_COPIED_BYTES))
+        return MAX((int64_t)stat_number(stats, XSTAT_COPIED_BYTES, NO_ID), UNKNOWN);
     return copy_bytes(stat_text(stats, stat_has(stats, XSTAT_MEMSET_DETAILS)
                                            ? XSTAT_MEMSET_DETAILS
                                            : XSTAT_MEMCPY_DETAILS));
@@ -187,17 +208,57 @@ bool is_collective_hlo_name(struct str name)
            is_first_word(name, "send") || is_first_word(name, "recv");
 }
 
-static enum event_kind kind_on_tpu(struct str name, struct str category)
+enum event_kind kind_of_hlo_name(struct str name)
 {
+    if (starts_with_word(name, LIST("while", "conditional", "call")))
+        return EVENT_CONTROL_FLOW;
+    return is_collective_hlo_name(name) ? EVENT_COLLECTIVE : EVENT_KERNEL;
+}
+
+/* A TPU op's full name is its instruction's text: "%name = result opcode(operands), ...". */
+struct instruction_text {
+    struct str all, result, opcode;
+};
+
+static struct instruction_text split_instruction(struct str text)
+{
+    const char *equals = text.size ? memmem(text.data, text.size, " = ", 3) : NULL;
+    struct str rest = equals ? str_after(text, (size_t)(equals - text.data) + 3) : STR("");
+    size_t size = 0;
+    for (int depth = 0; size < rest.size && (depth || rest.data[size] != ' '); size++)
+        depth += (rest.data[size] == '(') - (rest.data[size] == ')');
+    struct instruction_text parts = {.all = text, .result = str_head(rest, size)};
+    rest = str_after(rest, size + 1);
+    str_split(&rest, '(', &parts.opcode);
+    return parts;
+}
+
+/* Slices of TPUs reach each other through their hosts. Any other handler is a host callback. */
+static bool is_host_callback(struct str text)
+{
+    return str_contains(text, "handler_name") && !str_contains(text, "megascale");
+}
+
+static enum event_kind kind_on_tpu(struct str name, struct str category,
+                                   struct instruction_text text)
+{
+    const char *in_host_memory = "S(5)";
     struct str kind = category.size ? category : name;
+    if (starts_with_word(kind, LIST("host recv", "host send")) && !is_host_callback(text.all))
+        return EVENT_COLLECTIVE;
     if (starts_with_word(kind, LIST("infeed", "host recv")))
         return EVENT_INFEED;
     if (starts_with_word(kind, LIST("outfeed", "host send")))
         return EVENT_OUTFEED;
-    if (starts_with_word(kind, LIST("while", "conditional", "call")))
-        return EVENT_CONTROL_FLOW;
-    return is_collective_hlo_name(category) || is_collective_hlo_name(name) ? EVENT_COLLECTIVE
-                                                                            : EVENT_KERNEL;
+    if (kind_of_hlo_name(kind) != EVENT_KERNEL)
+        return kind_of_hlo_name(kind);
+    if (is_collective_hlo_name(text.opcode))
+        return EVENT_COLLECTIVE;
+    if ((str_ends(text.opcode, "-done") || str_is(text.opcode, "copy")) &&
+        str_contains(text.all, in_host_memory))
+        return str_contains(text.result, in_host_memory) ? EVENT_OUTFEED : EVENT_INFEED;
+    /* An asynchronous wrapper or a fusion is named after the collective in it. */
+    return is_collective_hlo_name(name) ? EVENT_COLLECTIVE : EVENT_KERNEL;
 }
 
 /* A send or a receive has a done op too, although it is not named as a start. */
@@ -210,12 +271,14 @@ struct event_class event_classify_on_tpu(const struct xevent_metadata *metadata,
                                          struct str category)
 {
     struct str name = xevent_display_name(metadata);
-    struct event_class class = {.kind = kind_on_tpu(name, category)};
+    struct instruction_text text = split_instruction(metadata->name);
+    struct event_class class = {.kind = kind_on_tpu(name, category, text)};
     if (class.kind != EVENT_COLLECTIVE)
         return class;
-    if (str_contains(category, "-done") || str_contains(name, "-done"))
+    if (str_contains(category, "-done") || str_contains(name, "-done") ||
+        str_ends(text.opcode, "-done"))
         class.role = ROLE_ASYNC_DONE;
-    else if (starts_transfer(category) || starts_transfer(name))
+    else if (starts_transfer(category) || starts_transfer(name) || starts_transfer(text.opcode))
         class.role = ROLE_ASYNC_START;
     return class;
 }
@@ -283,8 +346,7 @@ struct str function_of_call(struct str event_name, struct buffer *text)
 /* "jit__lambda(7)" gives "lambda" too. */
 struct str function_of_program(struct str program_name, struct buffer *text)
 {
-    struct str name;
-    program_name_split(program_name, &name, &(uint64_t){0});
+    struct str name = program_family(program_name);
     return plain_name(str_after(name, str_starts(name, "jit_") ? strlen("jit_") : 0), text);
 }
 

@@ -15,7 +15,7 @@ enum event_kind {
     EVENT_MARKER,  /* of a step */
     EVENT_FRAMEWORK_OP,
     EVENT_EXECUTOR, /* TensorFlow's, which runs or launches ops */
-    EVENT_THUNK,    /* one instruction of an XLA:CPU program */
+    EVENT_THUNK,    /* one instruction of an XLA:CPU program; see thunk_kind */
     EVENT_DISPATCH, /* a call of a compiled program */
     EVENT_LAUNCH,   /* a call into a GPU's driver */
     EVENT_COMPILATION,
@@ -25,7 +25,7 @@ enum event_kind {
     EVENT_COPY,   /* or a memset */
     EVENT_KERNEL, /* or a TPU op that computes */
     EVENT_COLLECTIVE,
-    EVENT_CONTROL_FLOW, /* a TPU op that contains others, such as a loop */
+    EVENT_CONTROL_FLOW, /* an op that contains others, such as a loop */
     EVENT_INFEED,       /* a TPU waits for data from the host */
     EVENT_OUTFEED,      /* a TPU waits until the host has taken data */
     EVENT_KIND_COUNT,
@@ -58,12 +58,21 @@ enum event_role {
     ROLE_BATCH_SESSION,
 };
 
+static inline bool event_role_is_call(enum event_role role)
+{
+    return role == ROLE_DATASET_CALL || role == ROLE_FUNCTION || role == ROLE_EAGER_OP ||
+           role == ROLE_DISPATCH;
+}
+
 struct event_class {
-    uint8_t kind;         /* enum event_kind */
-    uint8_t role;         /* enum event_role */
-    uint8_t copy;         /* enum copy_kind, of an EVENT_COPY */
+    uint8_t kind;            /* enum event_kind */
+    uint8_t role;            /* enum event_role */
+    uint8_t copy;            /* enum copy_kind, of an EVENT_COPY */
+    uint8_t thunk_kind : 5;  /* what a thunk of this name would be on a device */
+    bool names_function : 1; /* a dispatch that says which function it calls */
     bool has_op_name : 1; /* a host event that is named like a framework's op, of whatever kind */
     bool is_named_like_marker : 1;
+    bool is_named_like_launch : 1;
     bool is_thunk_end : 1;
 };
 
@@ -131,15 +140,39 @@ HOT struct event_class event_classify_on_host(struct event_class named,
 bool plane_may_have_markers(const struct xplane *plane, const struct event_class *classes);
 
 /* Whether a host event gives a device work. A driver call may also only wait, or allocate. */
-bool event_starts_device_work(struct event_class class, struct str name);
+HOT bool event_starts_device_work(struct event_class class)
+{
+    return class.kind == EVENT_LAUNCH ? class.is_named_like_launch : class.role == ROLE_TPU_ENQUEUE;
+}
+
+#define STATS_OF_TARGET (XSTAT_BIT(XSTAT_DEVICE_ID) | XSTAT_BIT(XSTAT_DEVICE_ORDINAL))
+
+/* The ordinal of the device that such an event gives work, or NO_ID. */
+HOT uint64_t event_target(const struct event_stats *stats)
+{
+    return stat_id(stats,
+                   stat_has(stats, XSTAT_DEVICE_ID) ? XSTAT_DEVICE_ID : XSTAT_DEVICE_ORDINAL);
+}
 
 /* A GPU. */
 
 #define STATS_OF_GPU_CLASS                                                                         \
     (XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_MEMCPY_DETAILS) |                           \
-     XSTAT_BIT(XSTAT_MEMSET_DETAILS))
+     XSTAT_BIT(XSTAT_MEMSET_DETAILS) | XSTAT_BIT(XSTAT_COPIED_BYTES))
 
-/* COPY_NONE for a kernel. */
+/* Whether the line may have records of the profiler's own overhead, which gpu_event_is_work() then
+ * tells from kernels. One such record is enough to give a stream this name. */
+static inline bool gpu_line_has_overhead(const struct xline *line)
+{
+    return str_is(line->name, "CUPTI overhead");
+}
+
+HOT bool gpu_event_is_work(bool line_has_overhead, const struct event_stats *stats)
+{
+    return !line_has_overhead || stats->seen & STATS_OF_GPU_CLASS;
+}
+
+/* COPY_NONE for a kernel, which is all other work on a stream. */
 enum copy_kind gpu_copy_kind(struct str name, const struct event_stats *stats);
 
 int64_t gpu_copied_bytes(const struct event_stats *stats); /* or UNKNOWN */
@@ -168,6 +201,10 @@ struct event_class event_classify_on_tpu(const struct xevent_metadata *metadata,
 /* Whether an HLO opcode, category or instruction name is that of a collective. */
 bool is_collective_hlo_name(struct str name);
 
+/* What an instruction of this name or opcode does: EVENT_KERNEL, EVENT_COLLECTIVE or
+ * EVENT_CONTROL_FLOW. */
+enum event_kind kind_of_hlo_name(struct str name);
+
 /* The instruction in an hlo_op stat, which may be a stack of them. */
 static inline struct str hlo_op_instruction(struct str hlo_op)
 {
@@ -190,6 +227,14 @@ struct str call_name(struct str event_name);
  * written to `text`, in a form in which they are equal. */
 struct str function_of_call(struct str event_name, struct buffer *text);
 struct str function_of_program(struct str program_name, struct buffer *text);
+
+/* What the compilations of one function have in common: the program's name without its id. */
+static inline struct str program_family(struct str program_name)
+{
+    struct str name;
+    program_name_split(program_name, &name, &(uint64_t){0});
+    return name;
+}
 
 /* A TPU marks the time that its full buffers lost with such an event. */
 bool is_dropped_buffers_name(struct str event_name);

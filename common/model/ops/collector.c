@@ -3,6 +3,7 @@
 
 #include "common/model/ops/op_merge.h"
 #include "common/model/ops/op_variant.h"
+#include "common/model/ops/step_count.h"
 
 struct collected_capture {
     const struct xcapture *capture;
@@ -10,15 +11,13 @@ struct collected_capture {
     bool takes_host_ops, has_ops, has_unknown_idle;
     struct device_time time;
     struct op_totals totals;
-    int128 markers, device_steps, most_device_steps;
 };
 
 struct collected_plane {
     struct device_info *device; /* stays for the plane's further pieces */
     struct op_sampler sampler;
     struct op_variants *variants;
-    struct dict step_groups;
-    struct window last_marker;
+    bool takes_ops, times_ops;
 };
 
 struct collector {
@@ -27,30 +26,23 @@ struct collector {
     struct op_profile part; /* the profile of a worker */
     struct programs programs;
     struct timelines *timelines;
+    struct health health;
+    struct step_tally steps;
     struct collected_capture current;
     struct collected_plane plane;
 };
 
-static int count_steps(struct collector *collector, struct xchunk *chunk)
+/* A TPU's step has elapsed even where no op ran in it. */
+static void extend_timeline(struct collector *collector, struct xchunk *chunk)
 {
-    for (struct xevent event; xchunk_next(chunk, &event);) {
-        struct xvalue group = xstats_find(xevent_stats(&event), XSTAT_GROUP_ID);
-        struct xvalue start = xstats_find(xevent_stats(&event), XSTAT_DEVICE_OFFSET_PS);
-        struct xvalue duration = xstats_find(xevent_stats(&event), XSTAT_DEVICE_DURATION_PS);
-        bool is_new = true; /* streams that interleave split a GPU's step into several events */
-        if (collector->plane.device->is_gpu && group.kind &&
-            !dict_put(&collector->plane.step_groups, STR_OF(group.bits), &is_new))
-            return -1;
-        collector->current.device_steps += is_new;
-        if (!collector->plane.device->is_gpu && !event.is_aggregated)
-            timelines_extend(collector->timelines,
-                             start.kind && duration.kind
-                                 ? window_at((int64_t)start.bits, (int64_t)duration.bits)
-                                 : xevent_window(&event));
+    struct event_stats stats;
+    for (struct xevent event; xchunk_peek(chunk, &event);) {
+        event_read(&event, &stats, STATS_OF_DEVICE_TIME);
+        struct window time = xevent_window(&event);
+        stats_device_time(&stats, &time);
+        if (!event.is_aggregated)
+            timelines_extend(collector->timelines, time);
     }
-    collector->current.most_device_steps =
-        MAX(collector->current.most_device_steps, collector->current.device_steps);
-    return 0;
 }
 
 static int count_program_runs(struct collector *collector, struct xchunk *chunk)
@@ -78,36 +70,71 @@ static int decode(void *context, struct xchunk *chunk)
                                            : 0;
 }
 
+static int commit_work(struct collector *collector, struct xchunk *chunk)
+{
+    size_t offset = 0;
+    bool is_host = chunk->plane->kind == XPLANE_HOST;
+    for (const struct op_sample *sample; xcapture_has_device(collector->current.capture) &&
+                                         (sample = op_samples_next(chunk, &offset));)
+        if (sample->form == SAMPLE_LAUNCH)
+            health_add_launch(&collector->health, sample->time.start_ps, sample->target);
+        else if (sample->form == SAMPLE_AGGREGATED && !is_host)
+            health_add_total(&collector->health);
+        else if (!is_host)
+            health_add_work(&collector->health,
+                            chunk->plane->kind == XPLANE_GPU
+                                ? sample->time
+                                : window_at(sample->recorded_start_ps, sample->duration_ps));
+    return collector->plane.takes_ops
+               ? op_variants_add(collector->plane.variants, chunk, collector->plane.times_ops)
+               : 0;
+}
+
+static int commit_drops(struct collector *collector, struct xchunk *chunk)
+{
+    size_t known_count = collector->health.unrecorded.count;
+    if (health_read_drops(&collector->health, chunk))
+        return -1;
+    for (size_t i = known_count; i < collector->health.unrecorded.count; i++)
+        if (timelines_exclude(collector->timelines, collector->health.unrecorded.items[i]))
+            return -1;
+    return 0;
+}
+
 static int commit(void *context, struct xchunk *chunk)
 {
     struct collector *collector = context;
-    size_t offset = 0;
-    if (chunk->line->kind != XLINE_WORK)
-        return (chunk->line->kind == XLINE_STEPS ? count_steps : count_program_runs)(collector,
-                                                                                     chunk);
-    for (const struct op_sample *sample; (sample = op_samples_next(chunk, &offset));) {
-        if (sample->form != SAMPLE_NO_OP ||
-            window_contains(collector->plane.last_marker, sample->time))
-            continue;
-        collector->current.markers += !window_contains(sample->time, collector->plane.last_marker);
-        collector->plane.last_marker = sample->time;
-    }
-    return op_variants_add(collector->plane.variants, chunk, collector->plane.sampler.needs_time);
+    struct xchunk again = *chunk;
+    if (chunk->line->kind == XLINE_OTHER)
+        return commit_drops(collector, chunk);
+    if (collector->options.wants_runs && step_tally_add(&collector->steps, &again))
+        return -1;
+    if (chunk->line->kind == XLINE_WORK)
+        return commit_work(collector, chunk);
+    if (chunk->line->kind == XLINE_MODULES)
+        return count_program_runs(collector, chunk);
+    if (chunk->plane->kind != XPLANE_GPU)
+        extend_timeline(collector, chunk);
+    return 0;
 }
 
 static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct collector *collector = context;
     enum op_choice choice = collector->options.choice;
+    bool has_device = xcapture_has_device(capture);
+    bool is_admitted = choice > OPS_EVERYTHING ||
+                       op_profile_admit(collector->profile, has_device ? PLACE_DEVICE : PLACE_HOST);
     collector->profile->has_capture = true;
-    collector->profile->has_device |= xcapture_has_device(capture);
+    collector->profile->has_device |= has_device;
     collector->current = (struct collected_capture){
         .capture = capture,
         .host = intern(&collector->profile->names, capture->host),
         .takes_host_ops =
-            choice == OPS_HOST || (!xcapture_has_device(capture) && choice <= OPS_EVERYTHING),
+            choice == OPS_HOST || (!has_device && choice <= OPS_EVERYTHING && is_admitted),
         .has_unknown_idle = capture->filtered || !collector->options.wants_idle,
     };
+    health_begin_capture(&collector->health, capture);
     return 0;
 }
 
@@ -120,32 +147,27 @@ static bool wants_device_ops(const struct collector *collector, const struct xpl
 static bool wants_plane(void *context, const struct xplane *plane)
 {
     const struct collector *collector = context;
-    bool counts_steps =
-        collector->options.wants_runs && !collector->current.capture->selected_steps;
     if (plane->kind == XPLANE_HOST)
-        return collector->current.takes_host_ops || counts_steps;
-    return xplane_kind_is_device(plane->kind) &&
-           (wants_device_ops(collector, plane) || counts_steps);
+        return collector->current.takes_host_ops || xcapture_has_device(plane->capture);
+    return xplane_kind_is_device(plane->kind) || health_wants_plane(plane);
 }
 
-/* XVISIT_SKIP if no event of the plane can matter. */
 static int prepare_host_sampler(struct collector *collector, const struct xplane *plane)
 {
     struct op_sampler *sampler = &collector->plane.sampler;
     bool takes_ops = collector->current.takes_host_ops;
-    sampler->takes_thunks = takes_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
-    if (collector->options.skips_uncompiled && !sampler->takes_thunks)
-        return XVISIT_SKIP;
     sampler->classes = event_classes(plane);
     if (!sampler->classes)
         return -1;
-    sampler->takes_markers =
-        collector->options.wants_runs && plane_may_have_markers(plane, sampler->classes);
-    for (size_t i = 0; i < plane->events.count && takes_ops; i++)
+    sampler->takes_thunks = takes_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
+    sampler->takes_calls = collector->options.wants_runs;
+    sampler->reads_all_stats =
+        sampler->takes_thunks || xplane_stat_of_type(plane, XSTAT_CORRELATION_ID) ||
+        (collector->options.wants_runs && plane_may_have_markers(plane, sampler->classes));
+    for (size_t i = 0; i < plane->events.count && takes_ops && !collector->options.skips_uncompiled;
+         i++)
         sampler->takes_framework_ops |= sampler->classes[i].has_op_name;
-    return sampler->takes_framework_ops || sampler->takes_thunks || sampler->takes_markers
-               ? 0
-               : XVISIT_SKIP;
+    return 0;
 }
 
 static void forget_plane(struct collected_plane *plane)
@@ -161,11 +183,14 @@ static int begin_plane(void *context, const struct xplane *plane)
     struct collector *collector = context;
     struct device_info *device = collector->plane.device;
     bool nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
-    if (!plane->continues || !device) {
+    if (health_begin_plane(&collector->health, plane))
+        return -1;
+    if (health_wants_plane(plane) ||
+        (plane->kind == XPLANE_HOST && collector->options.skips_uncompiled &&
+         !xcapture_has_device(plane->capture) && !xplane_stat_of_type(plane, XSTAT_HLO_OP)))
+        return XVISIT_SKIP;
+    if (!plane->continues || !device)
         device = collector->plane.device = programs_add_device(&collector->programs, plane);
-        collector->current.device_steps = 0;
-        dict_free(&collector->plane.step_groups);
-    }
     if (!device || timelines_begin_plane(collector->timelines, plane, nests))
         return -1;
     if (!device->peaks.flops_per_s && !device->peaks.bytes_per_s)
@@ -177,26 +202,36 @@ static int begin_plane(void *context, const struct xplane *plane)
                              .host = collector->current.host,
                              .device = device};
     forget_plane(&collector->plane);
-    collector->plane.sampler.needs_time = nests || collector->options.wants_idle;
+    collector->plane.times_ops = nests || collector->options.wants_idle;
+    collector->plane.takes_ops = plane->kind == XPLANE_HOST || wants_device_ops(collector, plane);
     collector->plane.variants = op_variants_new(&ops, collector->timelines);
-    if (!collector->plane.variants)
+    if (!collector->plane.variants ||
+        (plane->kind == XPLANE_HOST && prepare_host_sampler(collector, plane)))
         return -1;
-    return plane->kind == XPLANE_HOST ? prepare_host_sampler(collector, plane) : 0;
+    return collector->options.wants_runs
+               ? step_tally_begin_plane(&collector->steps, plane, collector->plane.sampler.classes)
+               : 0;
 }
 
 static bool wants_line(void *context, const struct xline *line)
 {
     const struct collector *collector = context;
-    if (line->kind == XLINE_WORK)
-        return line->plane->kind == XPLANE_HOST || wants_device_ops(collector, line->plane);
-    return line->kind == XLINE_STEPS ||
-           (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU);
+    return line->kind == XLINE_WORK || line->kind == XLINE_STEPS ||
+           (line->kind == XLINE_MODULES && line->plane->kind != XPLANE_GPU) ||
+           health_wants_line(&collector->health, line);
+}
+
+static int end_line(void *context, const struct xline *line)
+{
+    (void)line;
+    health_end_line(&((struct collector *)context)->health);
+    return 0;
 }
 
 static int begin_line(void *context, const struct xline *line)
 {
     struct collector *collector = context;
-    collector->plane.last_marker = (struct window){INT64_MIN, INT64_MIN};
+
     return line->kind == XLINE_WORK ? timelines_begin_line(collector->timelines, line) : 0;
 }
 
@@ -253,28 +288,33 @@ static int show_program(void *context, const struct program *program)
                : 0;
 }
 
+static int count_steps(struct collector *collector, struct op_totals *totals)
+{
+    struct main_program main;
+    struct step_counts counts = {0};
+    if (programs_find_main(&collector->programs, &main) ||
+        (collector->options.wants_runs &&
+         steps_count(&collector->steps, &collector->health, text_of(main.name), main.runs_milli,
+                     &counts)))
+        return -1;
+    step_tally_free(&collector->steps);
+    totals->steps_milli = counts.steps_milli ? counts.steps_milli : UNKNOWN;
+    totals->program_runs_milli = counts.program_runs_milli ? counts.program_runs_milli : UNKNOWN;
+    totals->runs_milli = counts.steps_milli ? counts.steps_milli : totals->program_runs_milli;
+    totals->main_program = program_identity(text_of(main.name));
+    return 0;
+}
+
 static int end_capture(void *context, const struct xcapture *capture)
 {
     struct collector *collector = context;
     struct op_totals *totals = &collector->current.totals;
-    const struct program *dominant = NULL;
     if (timelines_end_capture(collector->timelines, &collector->current.time) ||
-        programs_finish(&collector->programs, show_program, collector))
+        health_end_capture(&collector->health) ||
+        programs_finish(&collector->programs, show_program, collector) ||
+        count_steps(collector, totals))
         return -1;
-    ARRAY_EACH (program, &collector->programs.all)
-        if ((*program)->self_ps > (dominant ? dominant->self_ps : 0))
-            dominant = *program;
-    /* A GPU's Steps line also has the steps at the edges, whose host markers were not recorded. */
-    bool goes_by_device =
-        !collector->current.markers || (capture->has_gpu && collector->current.most_device_steps);
-    int128 steps = capture->selected_steps ? capture->selected_steps
-                   : goes_by_device        ? collector->current.most_device_steps
-                                           : collector->current.markers;
-    totals->steps = steps && collector->options.wants_runs ? steps : UNKNOWN;
-    totals->program_runs = dominant ? dominant->runs : UNKNOWN;
-    totals->main_program = dominant ? program_identity(text_of(dominant->name)) : 0;
     totals->is_filtered = capture->filtered;
-    totals->runs = steps || !collector->options.wants_runs ? totals->steps : totals->program_runs;
     totals->idle_ps =
         collector->current.has_unknown_idle ? UNKNOWN : collector->current.time.idle_ps;
     totals->elapsed_ps = collector->current.has_unknown_idle
@@ -284,7 +324,10 @@ static int end_capture(void *context, const struct xcapture *capture)
     programs_clear(&collector->programs);
     if (!collector->current.has_ops)
         *totals = (struct op_totals){0};
-    totals->captures = collector->current.has_ops || !collector->current.takes_host_ops;
+    totals->hosts = collector->current.has_ops;
+    totals->losses = collector->health.losses;
+    if (xcapture_has_device(capture) && collector->options.choice <= OPS_EVERYTHING)
+        totals->places = PLACE_DEVICE;
     return op_totals_add(&collector->profile->totals, totals);
 }
 
@@ -296,6 +339,7 @@ const struct xvisitor collector_visitor = {
     .line_begin = begin_line,
     .decode = decode,
     .commit = commit,
+    .line_end = end_line,
     .plane_end = end_plane,
     .module = take_module,
     .capture_end = end_capture,
@@ -330,7 +374,8 @@ void collector_free(struct collector *collector)
     if (!collector)
         return;
     forget_plane(&collector->plane);
-    dict_free(&collector->plane.step_groups);
+    health_free(&collector->health);
+    step_tally_free(&collector->steps);
     programs_free(&collector->programs);
     timelines_free(collector->timelines);
     op_profile_free(&collector->part);
@@ -340,6 +385,11 @@ void collector_free(struct collector *collector)
 void *collector_context(const struct collector *collector)
 {
     return collector->options.context;
+}
+
+const struct health *collector_health(const struct collector *collector)
+{
+    return &collector->health;
 }
 
 static void *new_worker(void *context)
@@ -379,8 +429,11 @@ int collector_fail_empty(const struct op_profile *profile, enum op_choice choice
         : choice == OPS_DEVICE && !profile->has_device
             ? "the capture has no device planes; --on host shows the host's ops"
         : choice != OPS_HOST && profile->has_device
-            ? "the input has no kernels or ops on its devices; `xspace-cat --check` tells why, and "
-              "--on host shows the host's ops"
+            ? (profile->totals.losses ? "the input has no kernels or ops on its devices; "
+                                        "`xspace-cat --check` tells why, and "
+                                        "--on host shows the host's ops"
+                                      : "the input has no kernels or ops on its devices; --on host "
+                                        "shows the host's ops")
             : "the input has no TensorFlow ops or XLA thunks on its host; record while the model "
               "runs, with host_tracer_level 2 or more";
     return fail_with(STATUS_NOTHING, "%s", reason);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/capture/visitor.h"
+#include "common/model/event/health.h"
 #include "common/model/ops/program.h"
 
 enum op_choice {
@@ -41,6 +42,9 @@ extern const struct xvisitor collector_visitor;
 
 /* For options without a `module` or `program` callback. */
 extern const struct xworkers collector_workers;
+
+/* Of the last capture, from its end until the next begins. */
+const struct health *collector_health(const struct collector *collector);
 
 /* The `context` of its options. */
 void *collector_context(const struct collector *collector);

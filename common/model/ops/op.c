@@ -137,7 +137,7 @@ int op_table_merge(struct op_table *table, const struct op *op)
 {
     struct op *sum = op_table_put(table, op);
     if (!sum || add_all(&sum->self_ps, op->self_ps) || add_all(&sum->count, op->count) ||
-        add_all(&sum->total_ps, op->total_ps) ||
+        add_all(&sum->surplus_count, op->surplus_count) || add_all(&sum->total_ps, op->total_ps) ||
         add_known(&sum->tensor_core_ps, op->tensor_core_ps) ||
         (op->costs && op_add_costs(table, sum, *op->costs)) ||
         (op->histogram &&
@@ -203,14 +203,16 @@ int op_totals_add(struct op_totals *sum, const struct op_totals *part)
     sum->is_from_rows |= part->is_from_rows;
     sum->places |= part->places;
     sum->is_filtered |= part->is_filtered;
+    sum->losses |= part->losses;
     sum->main_program = MAX(sum->main_program, part->main_program);
     sum->hardware = MAX(sum->hardware, part->hardware);
-    return add_all(&sum->capture_ps, part->capture_ps) || add_all(&sum->runs, part->runs) ||
-                   add_all(&sum->steps, part->steps) ||
-                   add_all(&sum->program_runs, part->program_runs) ||
+    return add_all(&sum->capture_ps, part->capture_ps) ||
+                   add_all(&sum->runs_milli, part->runs_milli) ||
+                   add_all(&sum->steps_milli, part->steps_milli) ||
+                   add_all(&sum->program_runs_milli, part->program_runs_milli) ||
                    add_all(&sum->elapsed_ps, part->elapsed_ps) ||
-                   add_all(&sum->idle_ps, part->idle_ps) ||
-                   add_all(&sum->captures, part->captures) || add_all(&sum->devices, part->devices)
+                   add_all(&sum->idle_ps, part->idle_ps) || add_all(&sum->hosts, part->hosts) ||
+                   add_all(&sum->devices, part->devices)
                ? -1
                : 0;
 }
@@ -220,7 +222,17 @@ void op_profile_clear(struct op_profile *profile)
     op_table_free(&profile->ops);
     fusions_free(&profile->fusions);
     profile->totals = (struct op_totals){0};
-    profile->has_capture = profile->has_device = false;
+    profile->has_capture = profile->has_device = profile->left_out_host_ops = false;
+}
+
+bool op_profile_admit(struct op_profile *profile, unsigned places)
+{
+    bool yields = places == PLACE_HOST && profile->totals.places & PLACE_DEVICE;
+    bool displaces = places & PLACE_DEVICE && profile->totals.places == PLACE_HOST;
+    if (displaces)
+        op_profile_clear(profile);
+    profile->left_out_host_ops |= yields || displaces;
+    return !yields;
 }
 
 void op_profile_free(struct op_profile *profile)

@@ -43,6 +43,8 @@ struct op {
     int128 self_ps;
     int128 count, total_ps, tensor_core_ps; /* these and the next two may be UNKNOWN */
     int64_t min_ps, max_ps;
+    int128
+        surplus_count; /* the calls that are a further kernel of one execution of an instruction */
     struct op_costs *costs;                    /* may be NULL */
     struct histogram *histogram;               /* may be NULL */
     float occupancy_pct;                       /* 0 is unknown */
@@ -83,6 +85,25 @@ void op_table_free(struct op_table *table);
 
 int op_compare_fields(const struct op *a, const struct op *b, unsigned fields); /* OP_BIT()s */
 
+/* How often its instruction ran. One that launches several kernels is counted at the slowest. */
+static inline int128 op_executions(const struct op *op)
+{
+    return op->count == UNKNOWN ? UNKNOWN : op->count - op->surplus_count;
+}
+
+/* The same row with executions for its calls. The shortest and longest of those are not known. */
+static inline struct op op_as_instruction(const struct op *op)
+{
+    struct op whole = *op;
+    if (op->surplus_count && op->fields[OP_HLO_OP]) {
+        whole.count = op_executions(op);
+        whole.surplus_count = 0;
+        whole.min_ps = whole.max_ps = UNKNOWN;
+        whole.histogram = NULL;
+    }
+    return whole;
+}
+
 /* NULL if the op has none. */
 static inline const struct launch *op_launch(const struct op *op)
 {
@@ -109,9 +130,10 @@ enum op_place { PLACE_DEVICE = 1, PLACE_HOST = 2, PLACE_COPIES = 4 };
 
 /* What belongs to the captures and not to any row. Counts may be UNKNOWN. */
 struct op_totals {
-    int128 capture_ps;                /* self time of all rows, before any was left out */
-    int128 runs, steps, program_runs; /* `runs` is the steps of a capture, else its program runs */
-    int128 elapsed_ps, idle_ps;       /* of all devices or threads; UNKNOWN from kernel rows */
+    int128 capture_ps; /* self time of all rows, before any was left out */
+    int128 steps_milli, program_runs_milli;
+    int128 runs_milli;          /* the steps of each capture, else its program runs */
+    int128 elapsed_ps, idle_ps; /* of all devices or threads; UNKNOWN from kernel rows */
     struct peaks lowest_peaks, highest_peaks;
     bool is_from_rows;      /* the rows are kernels only, and may be fewer than capture_ps covers */
     enum hardware hardware; /* the last in its list that ran an op; 0 if unknown */
@@ -119,8 +141,9 @@ struct op_totals {
     /* What tells whether two profiles can be compared. 0 is unknown. */
     unsigned places; /* enum op_place bits */
     bool is_filtered;
-    int128 captures, devices; /* the devices that ran an op */
-    uint64_t main_program;    /* see program_identity() */
+    unsigned losses;       /* enum loss bits */
+    int128 hosts, devices; /* that ran an op; `devices` is known if `hosts` is */
+    uint64_t main_program; /* see program_identity() */
 };
 
 /* Equal for names that differ only in their numbers, as those of two compilations do. */
@@ -135,7 +158,12 @@ struct op_profile {
     struct dict fusions; /* see fusion.h */
     struct op_totals totals;
     bool has_capture, has_device; /* whether any was read, even without ops */
+    bool left_out_host_ops;
 };
+
+/* A host's ops never stand in for a device's. Returns whether ops from these places may be added,
+ * and clears the profile if its host ops must make way for them. */
+bool op_profile_admit(struct op_profile *profile, unsigned places);
 
 void op_profile_clear(struct op_profile *profile); /* keeps the names */
 void op_profile_free(struct op_profile *profile);

@@ -50,9 +50,9 @@ static struct str set_op_name(struct op_builder *builder, struct str text)
     return parsed.type;
 }
 
-static bool is_chosen(enum op_choice choice, bool is_kernel, bool is_copy)
+static bool is_chosen(enum op_choice choice, bool is_copy)
 {
-    return choice == OPS_EVERYTHING || (choice == OPS_COPIES ? is_copy : is_kernel);
+    return choice == OPS_EVERYTHING || (choice == OPS_COPIES) == is_copy;
 }
 
 static void set_launch(struct op_builder *builder, struct str details)
@@ -107,11 +107,11 @@ static bool identify_on_gpu(struct op_builder *builder)
     enum copy_kind copy = details.size ? COPY_NONE : gpu_copy_kind(name, builder->own);
     builder->may_be_compiled = details.size && !is_compiled(builder) &&
                                !framework_op(builder).size && !str_contains(name, "(");
-    if (!is_chosen(context->options->choice, details.size, copy) ||
+    if (!is_chosen(context->options->choice, copy) ||
         (context->options->skips_uncompiled && !is_compiled(builder) && !builder->may_be_compiled))
         return false;
     builder->identity->is_copy = copy != COPY_NONE;
-    builder->op.tensor_core = details.size ? tensor_core_use(name) : ANSWER_NO;
+    builder->op.tensor_core = copy ? ANSWER_NO : tensor_core_use(name);
     if (details.size)
         set_launch(builder, details);
     if (!context->options->skips_origins)

@@ -60,7 +60,10 @@ static int merge_fusion(struct op_profile *sum, const struct fusion *fusion)
 int op_profile_merge(struct op_profile *sum, struct op_profile *part, struct str host)
 {
     interned kept_host = intern(&sum->names, host);
+    if (!op_profile_admit(sum, part->totals.places))
+        op_profile_clear(part);
     int result = op_totals_add(&sum->totals, &part->totals);
+    sum->left_out_host_ops |= part->left_out_host_ops;
     sum->has_capture |= part->has_capture;
     sum->has_device |= part->has_device;
     DICT_EACH (struct op, op, &part->ops)

@@ -1,5 +1,7 @@
 #include "common/model/ops/op_sample.h"
 
+#include "common/model/event/links.h"
+
 /* Events with the same name and the same values of these stats are the same op. */
 #define STATS_OF_KEY                                                                               \
     (XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_HLO_OP) |          \
@@ -38,10 +40,47 @@ HOT struct op_sample *begin_sample(struct xchunk *chunk, const struct xevent *ev
         &chunk->output, 2 * sizeof *sample + event->message.size);
     if (sample) {
         sample->offset = offset;
+        sample->time = xevent_window(event);
+        sample->is_copy = false;
         sample->duration_ps = MAX(event->duration_ps, 0);
         sample->form = event->is_aggregated ? SAMPLE_AGGREGATED : SAMPLE_NESTED;
     }
     return sample;
+}
+
+/* SAMPLE_NESTED if the event does not matter. */
+HOT enum sample_form form_on_host(struct op_sampler sampler, struct event_class class,
+                                  const struct event_stats *stats)
+{
+    if (class.kind == EVENT_MARKER)
+        return SAMPLE_MARKER;
+    if (event_starts_device_work(class))
+        return SAMPLE_LAUNCH;
+    if (class.kind == EVENT_LAUNCH)
+        return SAMPLE_DRIVER_CALL;
+    if (class.role == ROLE_GET_NEXT && stat_number(stats, XSTAT_ITERATION, 0))
+        return SAMPLE_FED_ROUND;
+    return sampler.takes_calls && event_role_is_call(class.role) ? SAMPLE_CALL : SAMPLE_NESTED;
+}
+
+#define STATS_OF_HOST_SAMPLE                                                                       \
+    (STATS_OF_KEY | STATS_OF_HOST_CLASS | STATS_OF_TARGET | XSTAT_BIT(XSTAT_ASYNC) |               \
+     XSTAT_BIT(XSTAT_RUN_ID) | XSTAT_BIT(XSTAT_ITERATION))
+
+HOT int add_host_sample(struct xchunk *chunk, const struct xevent *event, uint32_t offset,
+                        const struct event_stats *stats, enum sample_form form, uint64_t link_id)
+{
+    struct op_sample *sample = begin_sample(chunk, event, offset);
+    if (!sample)
+        return -1;
+    sample->form = form;
+    sample->group_id = stat_id(stats, XSTAT_GROUP_ID);
+    sample->link_id = link_id;
+    sample->target = form == SAMPLE_LAUNCH ? event_target(stats) : NO_ID;
+    end_sample(chunk, sample,
+               write_key((char *)sample->key, event->position, stats,
+                         op_sample_is_op(sample) ? STATS_OF_KEY : 0));
+    return 0;
 }
 
 static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
@@ -51,50 +90,53 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct event_class class = sampler.classes[event.position];
         bool is_op = sampler.takes_framework_ops && class.has_op_name;
-        if (!is_op &&
-            (!(sampler.takes_thunks || sampler.takes_markers) || class.role == ROLE_EXECUTOR))
+        if (!is_op && (class.role == ROLE_EXECUTOR || !(sampler.reads_all_stats || class.role)))
             continue;
-        event_read(&event, &stats, STATS_OF_KEY | STATS_OF_HOST_CLASS | XSTAT_BIT(XSTAT_ASYNC));
+        event_read(&event, &stats, STATS_OF_HOST_SAMPLE);
         class = event_classify_on_host(class, &stats);
-        is_op |= sampler.takes_thunks && class.kind == EVENT_THUNK;
-        if (!is_op && !(class.kind == EVENT_MARKER &&
-                        event_marker_level(sampler.classes[event.position], &stats) != NO_MARKER))
-            continue;
-        struct op_sample *sample = begin_sample(chunk, &event, offset);
-        if (!sample)
+        bool is_thunk = sampler.takes_thunks && class.kind == EVENT_THUNK;
+        enum sample_form form =
+            event.is_aggregated ? SAMPLE_NESTED : form_on_host(sampler, class, &stats);
+        if (form && add_host_sample(chunk, &event, offset, &stats, form,
+                                    stat_id(&stats, XSTAT_CORRELATION_ID)))
             return -1;
-        sample->time = xevent_window(&event);
-        if (!is_op)
-            sample->form = SAMPLE_NO_OP;
-        else if (!event.is_aggregated && stat_number(&stats, XSTAT_ASYNC, 0))
-            sample->form = SAMPLE_ASYNC;
-        end_sample(
-            chunk, sample,
-            write_key((char *)sample->key, event.position, &stats, is_op ? STATS_OF_KEY : 0));
+        if (!is_op && !is_thunk)
+            continue;
+        form = event.is_aggregated                   ? SAMPLE_AGGREGATED
+               : stat_number(&stats, XSTAT_ASYNC, 0) ? SAMPLE_ASYNC
+                                                     : SAMPLE_NESTED;
+        link_key run = is_thunk ? run_key(&stats, program_key(&stats)) : 0;
+        if (add_host_sample(chunk, &event, offset, &stats, form, run ? run : NO_ID))
+            return -1;
     }
     return 0;
 }
 
-static int sample_gpu(struct op_sampler sampler, struct xchunk *chunk)
+static int sample_gpu(struct xchunk *chunk)
 {
     struct event_stats stats;
     uint32_t offset = 0;
+    bool has_overhead = gpu_line_has_overhead(chunk->line);
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
-        event_read(&event, &stats, STATS_OF_KEY | STATS_OF_GPU_CLASS);
-        if (event.duration_ps <= 0)
+        event_read(&event, &stats,
+                   STATS_OF_KEY | STATS_OF_GPU_CLASS | XSTAT_BIT(XSTAT_GROUP_ID) |
+                       XSTAT_BIT(XSTAT_CORRELATION_ID));
+        if (event.duration_ps <= 0 || !gpu_event_is_work(has_overhead, &stats))
             continue;
         struct op_sample *sample = begin_sample(chunk, &event, offset);
         if (!sample)
             return -1;
         char *key = (char *)sample->key;
         size_t key_bytes = write_key(key, event.position, &stats, STATS_OF_KEY);
+        sample->group_id = stat_id(&stats, XSTAT_GROUP_ID);
+        sample->link_id = stat_id(&stats, XSTAT_CORRELATION_ID);
         sample->copied_bytes = UNKNOWN;
         if (!stat_has(&stats, XSTAT_KERNEL_DETAILS)) {
+            enum copy_kind copy = gpu_copy_kind(event.metadata->name, &stats);
             sample->copied_bytes = gpu_copied_bytes(&stats);
-            key[key_bytes++] = (char)gpu_copy_kind(event.metadata->name, &stats);
+            sample->is_copy = copy != COPY_NONE;
+            key[key_bytes++] = (char)copy;
         }
-        if (sampler.needs_time)
-            sample->time = xevent_window(&event);
         end_sample(chunk, sample, key_bytes);
     }
     return 0;
@@ -109,10 +151,9 @@ static int sample_tpu(struct xchunk *chunk)
         struct op_sample *sample = begin_sample(chunk, &event, offset);
         if (!sample)
             return -1;
+        sample->recorded_start_ps = sample->time.start_ps;
         if (stats_device_time(&stats, &sample->time))
             sample->duration_ps = window_length_ps(sample->time);
-        else
-            sample->time = xevent_window(&event);
         end_sample(chunk, sample,
                    write_key((char *)sample->key, event.position, &stats, STATS_OF_KEY));
     }
@@ -124,5 +165,5 @@ int op_samples_decode(const struct op_sampler *sampler, struct xchunk *chunk)
 {
     if (chunk->plane->kind == XPLANE_HOST)
         return sample_host(*sampler, chunk);
-    return chunk->plane->kind == XPLANE_GPU ? sample_gpu(*sampler, chunk) : sample_tpu(chunk);
+    return chunk->plane->kind == XPLANE_GPU ? sample_gpu(chunk) : sample_tpu(chunk);
 }

@@ -190,7 +190,7 @@ int op_variants_add(struct op_variants *variants, struct xchunk *chunk, bool tim
     size_t offset = 0;
     variants->spans.count = 0;
     for (const struct op_sample *sample; (sample = op_samples_next(chunk, &offset));) {
-        if (sample->form == SAMPLE_NO_OP)
+        if (!op_sample_is_op(sample))
             continue;
         struct op_variant *variant = variant_of(variants, chunk, sample);
         if (!variant || (variant->op && add_sample(variants, chunk, sample, variant)))

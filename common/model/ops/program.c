@@ -1,13 +1,16 @@
 #include "common/model/ops/program.h"
 
+#include "common/model/event/event_class.h"
+#include "common/model/event/steps.h"
+
 static const struct op_table no_pending_ops = {.key = OP_IDENTITY | OP_BIT(OP_DEVICE),
                                                .row_bytes = sizeof(struct pending_op)};
 
 void programs_init(struct programs *programs)
 {
-    programs->strays.pending = no_pending_ops;
+    programs->unplaced.pending = no_pending_ops;
     programs->by_id = programs->by_name = DICT(struct program *);
-    programs->digests = DICT(struct dict);
+    programs->answers = DICT(struct dict);
 }
 
 struct device_info *programs_add_device(struct programs *programs, const struct xplane *plane)
@@ -35,7 +38,7 @@ static struct program *new_program(struct programs *programs, const uint64_t *id
 struct program *programs_get(struct programs *programs, const uint64_t *id, struct str name)
 {
     if (!id && !name.size)
-        return &programs->strays;
+        return &programs->unplaced;
     struct program **link = id ? dict_put(&programs->by_id, STR_OF(*id), NULL)
                                : dict_put(&programs->by_name, name, NULL);
     if (!link)
@@ -109,6 +112,22 @@ static int128 count_runs(struct pending_op *const *ops, size_t count)
     return most_votes ? commonest : lowest;
 }
 
+/* An op that is no loop's runs equally often in each whole run, which gives the time of one. */
+static int128 covered_runs_milli(struct pending_op *const *ops, size_t count, int128 runs)
+{
+    double all_ps = 0, run_ps = 0;
+    for (size_t i = 0; i < count; i++) {
+        double calls = (double)ops[i]->op.count, time_ps = (double)ops[i]->op.self_ps;
+        double per_run = calls / (double)runs, whole = (double)(int128)(per_run + 0.5);
+        bool is_regular =
+            whole >= 1 &&
+            (per_run > whole ? per_run - whole : whole - per_run) * (double)runs <= 2 * whole;
+        all_ps += time_ps;
+        run_ps += time_ps / calls * (is_regular ? whole : per_run);
+    }
+    return run_ps > 0 ? (int128)(MILLI * all_ps / run_ps + 0.5) : runs * MILLI;
+}
+
 static int add_fused(struct op_profile *profile, const struct pending_op *pending,
                      int128 executions)
 {
@@ -156,13 +175,15 @@ static int finish_device(struct programs *programs, struct program *program,
     int128 runs = listed_runs ? *listed_runs : count_runs(ops, count);
     int cpu_devices = MAX(__builtin_popcountll(program->cpu_devices), 1);
     program->runs = MAX(program->runs, (runs + cpu_devices - 1) / cpu_devices);
+    program->runs_milli =
+        MAX(program->runs_milli, covered_runs_milli(ops, count, runs) / cpu_devices);
     for (size_t i = 0; i < count; i++) {
         int128 executions = ops[i]->op.count;
         if (device->is_gpu && i && same_instruction(ops[i - 1], ops[i]))
             executions = 0;
         else if (device->is_gpu && !may_repeat(ops[i]) && executions >= 2 * runs)
             executions = runs; /* it launches one kernel several times */
-        ops[i]->executions = executions;
+        ops[i]->op.surplus_count = ops[i]->op.count - executions;
         ops[i]->op.fields[OP_PROGRAM] = program->label;
         program->self_ps += ops[i]->op.self_ps;
         if (finish_op(programs, ops[i], executions))
@@ -227,34 +248,34 @@ static int finish_program(struct programs *programs, struct program *program, op
 }
 
 /* A name that one module has could as well be from a program whose module is missing. */
-static int place_strays(struct programs *programs)
+static int place_by_kernel_name(struct programs *programs)
 {
     bool lacks_proto = false;
     ARRAY_EACH (program, &programs->all)
         lacks_proto |= !(*program)->has_proto;
-    DICT_EACH (struct pending_op, stray, &programs->strays.pending) {
-        if (stray->found_count != 1 || lacks_proto) {
-            if (op_table_merge(&programs->profile->ops, &stray->op))
+    DICT_EACH (struct pending_op, unplaced, &programs->unplaced.pending) {
+        if (unplaced->found_count != 1 || lacks_proto) {
+            if (op_table_merge(&programs->profile->ops, &unplaced->op))
                 return -1;
             continue;
         }
         /* The same kernel may have run with its program named, so this one gets its own row. */
 
         struct pending_op *placed =
-            (struct pending_op *)op_table_add(&stray->found_in->pending, &stray->op);
+            (struct pending_op *)op_table_add(&unplaced->found_in->pending, &unplaced->op);
         if (!placed)
             return -1;
-        *placed = *stray;
-        stray->op.histogram = NULL;
+        *placed = *unplaced;
+        unplaced->op.histogram = NULL;
     }
     return 0;
 }
 
-static void free_digests(struct dict *digests)
+static void free_answers(struct dict *answers)
 {
-    DICT_EACH (struct dict, digest, digests)
-        dict_free(digest);
-    dict_free(digests);
+    DICT_EACH (struct dict, of_module, answers)
+        dict_free(of_module);
+    dict_free(answers);
 }
 
 int programs_finish(struct programs *programs, int (*show)(void *, const struct program *),
@@ -262,8 +283,8 @@ int programs_finish(struct programs *programs, int (*show)(void *, const struct 
 {
     op_list ops = {0};
     buffer_free(&programs->loaded);
-    free_digests(&programs->earlier_digests);
-    int result = place_strays(programs);
+    free_answers(&programs->earlier_answers);
+    int result = place_by_kernel_name(programs);
     for (size_t i = 0; i < programs->all.count && !result; i++) {
         struct program *program = programs->all.items[i];
         result = finish_program(programs, program, &ops) || show(context, program) ? -1 : 0;
@@ -273,25 +294,50 @@ int programs_finish(struct programs *programs, int (*show)(void *, const struct 
     return result;
 }
 
+int programs_find_main(const struct programs *programs, struct main_program *main)
+{
+    struct dict families = DICT(struct main_program);
+    *main = (struct main_program){0};
+    ARRAY_EACH (each, &programs->all) {
+        const struct program *program = *each;
+        struct main_program *family = dict_put(
+            &families, program->name ? program_family(*program->name) : text_of(program->label),
+            NULL);
+        if (!family)
+            break;
+        family->name = intern(&programs->profile->names, *dict_key(family));
+        family->self_ps += program->self_ps;
+        family->runs += program->runs;
+        family->runs_milli += program->runs_milli;
+    }
+    DICT_EACH (const struct main_program, family, &families) {
+        int order = COMPARE(family->runs >= LEAST_RUNS, main->runs >= LEAST_RUNS);
+        if (family->self_ps && (order ? order > 0 : family->self_ps > main->self_ps))
+            *main = *family;
+    }
+    dict_free(&families);
+    return memory_check();
+}
+
 void programs_clear(struct programs *programs)
 {
     ARRAY_EACH (program, &programs->all) {
         op_table_free(&(*program)->pending);
         dict_free(&(*program)->runs_by_device);
     }
-    op_table_free(&programs->strays.pending);
+    op_table_free(&programs->unplaced.pending);
     ARRAY_FREE(&programs->all);
     dict_free(&programs->by_id);
     dict_free(&programs->by_name);
     arena_free(&programs->arena);
     buffer_free(&programs->loaded);
-    free_digests(&programs->earlier_digests);
-    programs->earlier_digests = programs->digests;
-    programs->digests = DICT(struct dict);
+    free_answers(&programs->earlier_answers);
+    programs->earlier_answers = programs->answers;
+    programs->answers = DICT(struct dict);
 }
 
 void programs_free(struct programs *programs)
 {
     programs_clear(programs);
-    free_digests(&programs->earlier_digests);
+    free_answers(&programs->earlier_answers);
 }

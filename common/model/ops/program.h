@@ -25,7 +25,7 @@ struct joined_instruction {
 
 struct pending_op {
     struct op op;
-    int128 executions; /* set by programs_finish(): of its instruction, at its slowest kernel */
+
     const struct device_info *device;
     const struct joined_instruction *instruction; /* may be NULL */
 
@@ -48,7 +48,8 @@ struct program {
     /* Set by programs_finish(). */
     interned label; /* "name(id)" */
     int128 self_ps;
-    int128 runs; /* on its busiest device */
+    int128 runs;       /* on its busiest device */
+    int128 runs_milli; /* likewise, with a run that is cut counted for its share of the time */
 
     struct dict runs_by_device; /* of int128, where a line of the device lists them */
     struct program *next_of_id;
@@ -62,13 +63,13 @@ struct programs {
     void *context;
 
     ARRAY(struct program *) all;
-    struct program strays;
+    struct program unplaced;    /* holds the kernels that name no program */
     struct dict by_id, by_name; /* of struct program * */
     struct arena arena;
     struct buffer loaded;
 
     /* For each module's bytes, a dict of the instructions that were asked for. */
-    struct dict digests, earlier_digests; /* of this capture, and of the last */
+    struct dict answers, earlier_answers; /* of this capture, and of the last */
 };
 
 void programs_init(struct programs *programs);
@@ -76,7 +77,7 @@ void programs_init(struct programs *programs);
 /* Lasts until programs_clear(). */
 struct device_info *programs_add_device(struct programs *programs, const struct xplane *plane);
 
-/* The program that an event names; `id` may be NULL and `name` empty. With neither, the strays. */
+/* The program that an event names; `id` may be NULL and `name` empty. With neither, `unplaced`. */
 struct program *programs_get(struct programs *programs, const uint64_t *id, struct str name);
 
 struct pending_op *program_put(struct program *program, const struct op *like,
@@ -87,5 +88,15 @@ MUST_CHECK int programs_join(struct programs *programs, const struct xmodule *mo
 /* Moves all ops to the profile. Each program is shown with its ops, before they are released. */
 MUST_CHECK int programs_finish(struct programs *programs,
                                int (*show)(void *, const struct program *), void *context);
+/* Of the programs that ran repeatedly, or else of all, those of the name that took the most time.
+ */
+struct main_program {
+    interned name; /* NULL if no program ran */
+    int128 self_ps, runs, runs_milli;
+};
+
+/* After programs_finish(). */
+MUST_CHECK int programs_find_main(const struct programs *programs, struct main_program *main);
+
 void programs_clear(struct programs *programs); /* for the next capture */
 void programs_free(struct programs *programs);

@@ -1,23 +1,18 @@
 /* Joins the ops that ran to the instructions of their module. */
-#include "common/model/event/event_class.h"
+#include "common/model/event/instruction.h"
 #include "common/model/event/op_name.h"
-#include "common/model/hlo/hlo.h"
-#include "common/model/ops/program.h"
 
-struct kernel_match {
-    const struct hlo_instruction *instruction; /* NULL if two have this kernel name */
-    bool is_shared;
-};
+#include "common/model/ops/program.h"
 
 struct join {
     struct programs *programs;
     struct str proto;
-    struct dict *digest;
+    struct dict *answers;
 
     /* Made when first needed: for what the last host has not asked, and for calls. */
     struct hlo_module *module;
     bool *repeats, *ran; /* for each computation; `ran` also covers those that it calls */
-    struct dict kernels; /* of struct kernel_match */
+    struct dict kernel_names;
     struct buffer text;
 };
 
@@ -53,76 +48,10 @@ static int decode_module(struct join *join)
     return 0;
 }
 
-/* XLA names a kernel after its instruction, with underscores for all but letters and digits. */
-static struct kernel_match *kernel_of(struct join *join, struct str instruction_name, bool *is_new)
-{
-    join->text.size = 0;
-    for (size_t i = 0; i < instruction_name.size; i++) {
-        char c = instruction_name.data[i];
-        buffer_char(&join->text, (char)(c == '.' || c == '-' ? '_' : c));
-    }
-    return dict_put(&join->kernels, buffer_view(&join->text), is_new);
-}
-
-static int name_kernels(struct join *join)
-{
-    for (size_t i = 0; i < join->module->instruction_count; i++) {
-        const struct hlo_instruction *instruction = &join->module->instructions[i];
-        struct hlo_description description;
-        bool is_new;
-        if (instruction->computation->is_fused || instruction->opcode->kind == HLO_PARAMETER)
-            continue;
-        struct kernel_match *match = kernel_of(join, instruction->name, &is_new);
-        if (!match || hlo_describe(join->module, instruction, &description))
-            return -1;
-        match->instruction =
-            is_new || (match->is_shared && !match->instruction) ? instruction : NULL;
-        if (!description.deduplicated_name.size ||
-            str_equal(description.deduplicated_name, instruction->name))
-            continue;
-        match = kernel_of(join, description.deduplicated_name, NULL);
-        if (!match)
-            return -1;
-        match->is_shared = true;
-    }
-    return 0;
-}
-
-/* What an op is looked up by: its instruction's name, or else its kernel's. */
-struct clue {
-    interned hlo_op, kernel;
-};
-
-struct digest_entry {
-    struct clue clue;
+struct join_answer {
+    struct instruction_query query;
     struct joined_instruction joined; /* without a name if the module has none such */
 };
-
-/* Command buffers hide which instruction launched a kernel. */
-static struct clue clue_of(const struct pending_op *pending)
-{
-    interned hlo_op = pending->op.fields[OP_HLO_OP];
-    return pending->device->is_gpu && (!hlo_op || hlo_op_is_command_buffer(*hlo_op))
-               ? (struct clue){.kernel = pending->op.fields[OP_NAME]}
-               : (struct clue){.hlo_op = hlo_op};
-}
-
-static int find_instruction(struct join *join, struct clue clue, struct kernel_match *found)
-{
-    struct str name = text_of(clue.kernel);
-    if (decode_module(join))
-        return -1;
-    if (!clue.kernel) {
-        *found = (struct kernel_match){.instruction = hlo_find(join->module, text_of(clue.hlo_op))};
-        return 0;
-    }
-    if (!join->kernels.values.count && name_kernels(join))
-        return -1;
-    name.size -= str_ends(name, ".kd") ? strlen(".kd") : 0;
-    const struct kernel_match *match = dict_find(&join->kernels, name);
-    *found = match ? *match : (struct kernel_match){0};
-    return 0;
-}
 
 static int summarize(struct join *join, const struct hlo_instruction *instruction,
                      struct instruction_traits *traits, struct hlo_description *about)
@@ -157,8 +86,8 @@ static int list_fused(struct join *join, const struct hlo_computation *body,
     return memory_check();
 }
 
-static int look_into(struct join *join, struct clue clue, struct kernel_match match,
-                     struct joined_instruction *joined)
+static int look_into(struct join *join, struct instruction_query query,
+                     struct instruction_match match, struct joined_instruction *joined)
 {
     const struct hlo_instruction *instruction = match.instruction;
     enum hlo_kind kind = instruction->opcode->kind;
@@ -166,7 +95,7 @@ static int look_into(struct join *join, struct clue clue, struct kernel_match ma
     if (summarize(join, instruction, &joined->traits, &about))
         return -1;
     joined->name =
-        clue.hlo_op ? clue.hlo_op : intern(&join->programs->profile->names, instruction->name);
+        query.hlo_op ? query.hlo_op : intern(&join->programs->profile->names, instruction->name);
     joined->duplicate_of = intern(&join->programs->profile->names, about.deduplicated_name);
     joined->index = (uint32_t)(instruction - join->module->instructions);
     joined->input_bits = (uint8_t)hlo_input_bits(instruction);
@@ -184,23 +113,25 @@ static int look_into(struct join *join, struct clue clue, struct kernel_match ma
                : 0;
 }
 
-/* `found` becomes NULL if the module has no such instruction. Strays are looked for in all
- * modules, so it would take much memory to remember where they are not. */
-static int look_up(struct join *join, const struct pending_op *pending, bool is_stray,
+/* `found` becomes NULL if the module has no such instruction. An op that names no program is looked
+ * for in all modules, so it would take much memory to remember where they are not. */
+static int look_up(struct join *join, const struct pending_op *pending, bool is_unplaced,
                    const struct joined_instruction **found)
 {
-    struct clue clue = clue_of(pending);
-    struct digest_entry *known = dict_find(join->digest, STR_OF(clue));
+    struct instruction_query query = instruction_query(
+        pending->device->is_gpu, pending->op.fields[OP_HLO_OP], pending->op.fields[OP_NAME]);
+    struct join_answer *known = dict_find(join->answers, STR_OF(query));
     struct joined_instruction joined = {0};
-    struct kernel_match match;
+    struct instruction_match match;
     *found = NULL;
     if (!known) {
-        if (find_instruction(join, clue, &match) ||
-            (match.instruction && look_into(join, clue, match, &joined)))
+        if (decode_module(join) ||
+            instruction_find(join->module, &join->kernel_names, query, &match) ||
+            (match.instruction && look_into(join, query, match, &joined)))
             return -1;
-        if (is_stray && !match.instruction)
+        if (is_unplaced && !match.instruction)
             return 0;
-        if (!(known = dict_put(join->digest, STR_OF(clue), NULL)))
+        if (!(known = dict_put(join->answers, STR_OF(query), NULL)))
             return -1;
         known->joined = joined;
     }
@@ -216,7 +147,7 @@ static bool callee_ran(const struct join *join, const struct hlo_instruction *in
     return false;
 }
 
-/* A stray may have been found in another module. */
+/* An op that names no program may have been found in another module. */
 static bool is_joined_to(const struct pending_op *pending, const struct program *program)
 {
     return pending->instruction && (!pending->found_in || pending->found_in == program);
@@ -225,7 +156,7 @@ static bool is_joined_to(const struct pending_op *pending, const struct program 
 /* A call's cost is counted at its callees, if those have events of their own. */
 static int settle_calls(struct join *join, struct program *program)
 {
-    const struct op_table *tables[] = {&program->pending, &join->programs->strays.pending};
+    const struct op_table *tables[] = {&program->pending, &join->programs->unplaced.pending};
     if (decode_module(join))
         return -1;
     const struct hlo_instruction *all = join->module->instructions;
@@ -251,12 +182,12 @@ static int join_ops(struct join *join, struct program *program)
             return -1;
         has_calls |= pending->instruction && pending->instruction->is_call;
     }
-    DICT_EACH (struct pending_op, stray, &join->programs->strays.pending) {
-        if (look_up(join, stray, true, &found))
+    DICT_EACH (struct pending_op, unplaced, &join->programs->unplaced.pending) {
+        if (look_up(join, unplaced, true, &found))
             return -1;
-        if (found && !stray->found_count++) {
-            stray->found_in = program;
-            stray->instruction = found;
+        if (found && !unplaced->found_count++) {
+            unplaced->found_in = program;
+            unplaced->instruction = found;
             has_calls |= found->is_call;
         }
     }
@@ -264,19 +195,19 @@ static int join_ops(struct join *join, struct program *program)
 }
 
 /* The hosts of a job run the same modules, so each takes over what the one before it looked up. */
-static struct dict *digest_of(struct programs *programs, struct str proto)
+static struct dict *answers_of(struct programs *programs, struct str proto)
 {
     const uint64_t key[] = {proto.size, hash_bytes(proto)};
-    struct dict *earlier = dict_find(&programs->earlier_digests, STR_OF(key));
+    struct dict *earlier = dict_find(&programs->earlier_answers, STR_OF(key));
     bool is_new;
 
-    struct dict *digest = dict_put(&programs->digests, STR_OF(key), &is_new);
-    if (digest && is_new) {
-        *digest = earlier ? *earlier : DICT_OF_KEYED(struct digest_entry);
+    struct dict *answers = dict_put(&programs->answers, STR_OF(key), &is_new);
+    if (answers && is_new) {
+        *answers = earlier ? *earlier : DICT_OF_KEYED(struct join_answer);
         if (earlier)
             *earlier = (struct dict){0};
     }
-    return digest;
+    return answers;
 }
 
 /* Early writers name only the module of an op. Two modules of that name make it ambiguous, which
@@ -294,7 +225,7 @@ static struct program *program_of(struct programs *programs, const struct xmodul
 
 int programs_join(struct programs *programs, const struct xmodule *module)
 {
-    struct join join = {.programs = programs, .kernels = DICT(struct kernel_match)};
+    struct join join = {.programs = programs};
     struct program *program = program_of(programs, module);
     struct extent proto = module->proto;
     if (!program)
@@ -302,14 +233,14 @@ int programs_join(struct programs *programs, const struct xmodule *module)
     if (program->has_proto) /* the first module counts */
         return 0;
     program->has_proto = true;
-    if (!program->pending.values.count && !programs->strays.pending.values.count)
+    if (!program->pending.values.count && !programs->unplaced.pending.values.count)
         return 0;
     if (extent_load(&proto, &programs->loaded))
         return -1;
 
     join.proto = extent_view(proto);
-    join.digest = digest_of(programs, join.proto);
-    int result = join.digest ? join_ops(&join, program) : -1;
+    join.answers = answers_of(programs, join.proto);
+    int result = join.answers ? join_ops(&join, program) : -1;
     if (result && !programs->needs_sound_modules && !memory_check()) {
         /* The times are sound without it. */
         fail_in("no op is joined to module %.*s", STR_ARG(module->name));
@@ -320,7 +251,7 @@ int programs_join(struct programs *programs, const struct xmodule *module)
     }
     hlo_free(join.module);
     free(join.repeats);
-    dict_free(&join.kernels);
+    dict_free(&join.kernel_names);
     buffer_free(&join.text);
     return result ? -1 : memory_check();
 }

@@ -31,6 +31,7 @@ struct timelines {
     struct span_sorter device_spans;
     uint32_t device_span_count;
     struct window device_bounds;
+    ARRAY(struct window) unrecorded;
 };
 
 /* Time that was not selected is not idle. Gaps come in order, as the windows do. */
@@ -84,9 +85,13 @@ static void add_timeline(struct timelines *timelines, struct timeline *timeline,
     struct window before = {bounds.start_ps, timeline->covered.start_ps},
                   after = {timeline->covered.end_ps, bounds.end_ps};
     timelines->sum.busy_ps += timeline->busy_ps;
-    timelines->sum.idle_ps += timeline->idle_ps +
-                              selected_ps(timelines->capture, before, &(size_t){0}) +
-                              selected_ps(timelines->capture, after, &timeline->next_window);
+    int128 idle_ps = (int128)timeline->idle_ps +
+                     selected_ps(timelines->capture, before, &(size_t){0}) +
+                     selected_ps(timelines->capture, after, &timeline->next_window);
+    ARRAY_EACH (lost, &timelines->unrecorded)
+        if (window_overlap_ps(*lost, bounds))
+            idle_ps -= selected_ps(timelines->capture, window_shared(*lost, bounds), &(size_t){0});
+    timelines->sum.idle_ps += MAX(idle_ps, 0);
 }
 
 static int walk_held_op(void *timelines, void *thread, void *event)
@@ -120,6 +125,7 @@ static int end_plane(struct timelines *timelines)
     buffer_free(&timelines->device.thread.stack);
     timelines->device = (struct timeline){0};
     timelines->device_bounds = WINDOW_NEVER;
+    timelines->unrecorded.count = 0;
     return 0;
 }
 
@@ -192,6 +198,11 @@ void timelines_extend(struct timelines *timelines, struct window time)
     timelines->device_bounds = window_around(timelines->device_bounds, time);
 }
 
+int timelines_exclude(struct timelines *timelines, struct window time)
+{
+    return ARRAY_ADD(&timelines->unrecorded, time);
+}
+
 int timelines_end_capture(struct timelines *timelines, struct device_time *sum)
 {
     if (end_plane(timelines))
@@ -211,5 +222,6 @@ void timelines_free(struct timelines *timelines)
     span_sorter_free(&timelines->device_spans);
     buffer_free(&timelines->device.thread.stack);
     ARRAY_FREE(&timelines->ops);
+    ARRAY_FREE(&timelines->unrecorded);
     free(timelines);
 }

@@ -26,6 +26,9 @@ MUST_CHECK int timelines_add(struct timelines *timelines, const struct op_span *
 /* Time that has elapsed on the current device even if no op ran in it, such as a step's. */
 void timelines_extend(struct timelines *timelines, struct window time);
 
+/* Time that the current device did not record, which is not idle. */
+MUST_CHECK int timelines_exclude(struct timelines *timelines, struct window time);
+
 struct device_time {
     int128 busy_ps, idle_ps;
 };
