@@ -33,13 +33,34 @@ XSPACE_LIBRARY([protobuf-c/protobuf-c.h], [protobuf_c_message_unpack], [protobuf
   [libprotobuf-c-dev])
 XSPACE_LIBRARY([zstd.h], [ZSTD_compressStream2], [zstd], [libzstd-dev])
 XSPACE_LIBRARY([zlib.h], [inflate], [z], [zlib1g-dev])
-XSPACE_LIBRARY([brotli/decode.h], [BrotliDecoderDecompressStream], [brotlidec], [libbrotli-dev])
 XSPACE_LIBRARY([csv.h], [csv_parse], [csv], [libcsv-dev])
 XSPACE_LIBRARY([xxhash.h], [], [], [libxxhash-dev])
-dnl These two are loaded when a file needs them.
-AC_SEARCH_LIBS([dlopen], [dl])
-XSPACE_LIBRARY([snappy-c.h], [], [], [libsnappy-dev])
-XSPACE_LIBRARY([highwayhash/c_bindings.h], [], [], [libhighwayhash-dev])
+
+dnl Snappy and HighwayHash are C++. Static archives come first, because loading the C++ runtime
+dnl makes every program start about 60% slower.
+AC_ARG_WITH([riegeli], [AS_HELP_STRING([--without-riegeli], [do not read Riegeli files])])
+AS_IF([test "$with_riegeli" != no], [
+  AC_MSG_CHECKING([for Brotli, Snappy and HighwayHash])
+  xspace_found=no xspace_other_libs=$LIBS
+  for xspace_libs in '-l:libsnappy.a -l:libhighwayhash.a -l:libstdc++.a -static-libgcc' \
+      '-lsnappy -lhighwayhash'; do
+    LIBS="-lbrotlidec $xspace_libs $xspace_other_libs"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+#include <brotli/decode.h>
+#include <highwayhash/c_bindings.h>
+#include <snappy-c.h>]], [[
+const uint64_t key[4] = {0};
+return !BrotliDecoderVersion() || !HighwayHash64(key, "", 0) || !snappy_max_compressed_length(0);]])],
+      [xspace_found=yes; break])
+  done
+  AC_MSG_RESULT([$xspace_found])
+  xspace_advice='on Debian and Ubuntu, install libbrotli-dev libsnappy-dev libhighwayhash-dev'
+  AS_CASE([$xspace_found,$with_riegeli],
+    [yes,*], [AC_DEFINE([HAVE_RIEGELI], [1], [Define to 1 to read Riegeli files.])],
+    [no,yes], [AC_MSG_ERROR([--with-riegeli lacks a library; $xspace_advice])],
+    [LIBS=$xspace_other_libs
+     AC_MSG_WARN([this build will not read Riegeli files; $xspace_advice])])
+])
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"],

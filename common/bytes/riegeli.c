@@ -1,7 +1,8 @@
 #include "common/bytes/riegeli.h"
 
+#ifdef HAVE_RIEGELI
+
 #include <brotli/decode.h>
-#include <dlfcn.h>
 #include <highwayhash/c_bindings.h>
 #include <inttypes.h>
 #include <snappy-c.h>
@@ -18,13 +19,11 @@ enum { OUTPUT_BYTES = 256 << 10, SNAPPY_BEST_RATIO = 32 };
 #define CHUNK_LIMIT_BYTES (4ULL << 30)
 
 struct riegeli {
-    __typeof__(HighwayHash64) *highway_hash;
-    __typeof__(snappy_uncompress) *snappy_uncompress;
     struct source *source;
     struct spool *spool;
     struct buffer chunk, block_header, output;
     uint64_t chunk_start;
-    uint64_t missing_bytes; /* that the chunk's records are still to give */
+    uint64_t missing_bytes; /* of the decoded chunk, not yet written to the spool */
 };
 
 static int damaged(const struct riegeli *file, const char *cause)
@@ -33,26 +32,17 @@ static int damaged(const struct riegeli *file, const char *cause)
                 file->chunk_start, cause);
 }
 
-/* Snappy and HighwayHash bring the C++ runtime, which would add half to the start of every run. */
-static void *load_function(const char *library, const char *name)
-{
-    void *handle = dlopen(library, RTLD_LAZY), *function = handle ? dlsym(handle, name) : NULL;
-    if (!function)
-        fail("reading a Riegeli file needs %s; install it (%s)", library, dlerror());
-    return function;
-}
-
-static uint64_t hash_of(const struct riegeli *file, struct str bytes)
+static uint64_t hash_of(struct str bytes)
 {
     static const uint64_t key[] = {0x2f696c6567656952, 0x0a7364726f636572, 0x2f696c6567656952,
                                    0x0a7364726f636572};
-    return file->highway_hash(key, bytes.data, bytes.size);
+    return HighwayHash64(key, bytes.data, bytes.size);
 }
 
-/* Both kinds of header start with the hash of their rest. */
-static bool is_sound(const struct riegeli *file, const struct buffer *header)
+/* Both kinds of header start with the hash of their other bytes. */
+static bool has_right_hash(const struct buffer *header)
 {
-    return load_le64(header->data) == hash_of(file, str_after(buffer_view(header), HASH_BYTES));
+    return load_le64(header->data) == hash_of(str_after(buffer_view(header), HASH_BYTES));
 }
 
 static int read_exactly(struct riegeli *file, size_t size, struct buffer *into)
@@ -73,7 +63,7 @@ static int skip_block_header(struct riegeli *file)
         return 0;
     if (read_exactly(file, BLOCK_HEADER_BYTES, &file->block_header))
         return -1;
-    return is_sound(file, &file->block_header) ? 0
+    return has_right_hash(&file->block_header) ? 0
                                                : damaged(file, "a block header has a wrong hash");
 }
 
@@ -140,11 +130,9 @@ static int emit_snappy(struct riegeli *file, struct str bytes)
     size_t size = file->missing_bytes;
     if (size / SNAPPY_BEST_RATIO > bytes.size)
         return damaged(file, "a chunk holds less than it says");
-    if (!file->snappy_uncompress)
-        file->snappy_uncompress = load_function("libsnappy.so.1", "snappy_uncompress");
-    if (!file->snappy_uncompress || !buffer_reserve(&file->output, size))
+    if (!buffer_reserve(&file->output, size))
         return -1;
-    if (file->snappy_uncompress(bytes.data, bytes.size, file->output.data, &size) != SNAPPY_OK)
+    if (snappy_uncompress(bytes.data, bytes.size, file->output.data, &size) != SNAPPY_OK)
         return damaged(file, "Snappy cannot decode a chunk");
     return emit(file, (struct str){file->output.data, size});
 }
@@ -182,7 +170,7 @@ static int read_chunk(struct riegeli *file)
              record_count = load_le64(header + 24) >> 8;
     char type = header[24];
     file->missing_bytes = load_le64(header + 32);
-    if (!is_sound(file, &file->chunk))
+    if (!has_right_hash(&file->chunk))
         return damaged(file, "a chunk header has a wrong hash");
     if (size > CHUNK_LIMIT_BYTES || file->missing_bytes > CHUNK_LIMIT_BYTES ||
         record_count > CHUNK_LIMIT_BYTES)
@@ -195,7 +183,7 @@ static int read_chunk(struct riegeli *file)
             file->chunk_start);
     if (read_part(file, size))
         return -1;
-    if (hash_of(file, buffer_view(&file->chunk)) != hash)
+    if (hash_of(buffer_view(&file->chunk)) != hash)
         return damaged(file, "a chunk has a wrong hash");
     if (type == 'r' && emit_records(file))
         return -1;
@@ -208,11 +196,9 @@ static int read_chunk(struct riegeli *file)
 
 int riegeli_join_records(struct source *source, struct spool *spool)
 {
-    struct riegeli file = {.highway_hash = load_function("libhighwayhash.so.0", "HighwayHash64"),
-                           .source = source,
-                           .spool = spool};
+    struct riegeli file = {.source = source, .spool = spool};
     struct str ahead;
-    int result = file.highway_hash && buffer_reserve(&file.output, OUTPUT_BYTES) ? 0 : -1;
+    int result = buffer_reserve(&file.output, OUTPUT_BYTES) ? 0 : -1;
     while (!result && !(result = source_peek(source, 1, &ahead)) && ahead.size)
         result = read_chunk(&file);
     buffer_free(&file.chunk);
@@ -221,3 +207,15 @@ int riegeli_join_records(struct source *source, struct spool *spool)
     return result || spool->size ? result
                                  : fail("the Riegeli file has no records; record it again");
 }
+
+#else
+
+int riegeli_join_records(struct source *source, struct spool *spool)
+{
+    (void)source;
+    (void)spool;
+    return fail("this build cannot read Riegeli files; install Brotli, Snappy and HighwayHash, "
+                "then configure and build again");
+}
+
+#endif
