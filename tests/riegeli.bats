@@ -48,3 +48,11 @@ needs_riegeli() {
     head -c 300 "$FIXTURES/riegeli/zstd.xplane.riegeli" >start.riegeli
     prints "python3 '$TESTS/cut_everywhere.py' start.riegeli xkernels" </dev/null
 }
+
+@test "a Riegeli file, as each allocation fails" {
+    needs_riegeli
+    for compression in brotli zstd snappy; do
+        prints "python3 '$TESTS/fail_allocations.py' '$BUILD/tests/failing_malloc.so' xspace-cat -j1 \
+            --list -o out/lines.tsv '$FIXTURES/riegeli/$compression.xplane.riegeli'" </dev/null
+    done
+}

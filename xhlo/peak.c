@@ -153,7 +153,7 @@ static int occupy(struct analysis *analysis, struct value *owner)
     for (;;) {
         struct value **found = tsearch(owner, &analysis->occupied, compare_places);
         if (!found)
-            return fail("out of memory");
+            return fail_out_of_memory();
         if (*found == owner || (*found)->offset < owner->offset || end_of(*found) > end_of(owner))
             return 0;
         release(analysis, *found);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +10,19 @@ struct failure *failure(void)
 {
     static _Thread_local struct failure last;
     return &last;
+}
+
+static atomic_bool is_out_of_memory;
+
+void failure_set_out_of_memory(void)
+{
+    is_out_of_memory = true;
+    *failure() = (struct failure){.status = STATUS_BAD_INPUT, .message = "out of memory"};
+}
+
+int memory_check(void)
+{
+    return is_out_of_memory ? fail_out_of_memory() : 0;
 }
 
 /* The arguments and the cause may point into the old message. */
@@ -24,6 +38,8 @@ static void compose(const char *format, va_list arguments, const char *cause)
 void failure_set(enum status status, const char *format, ...)
 {
     va_list arguments;
+    if (memory_check())
+        return;
     va_start(arguments, format);
     compose(format, arguments, NULL);
     va_end(arguments);
@@ -34,6 +50,8 @@ void failure_set(enum status status, const char *format, ...)
 void failure_set_errno(const char *format, ...)
 {
     va_list arguments;
+    if (memory_check())
+        return;
     va_start(arguments, format);
     compose(format, arguments, strerror(errno));
     va_end(arguments);

@@ -28,6 +28,13 @@ void failure_set(enum status status, const char *format, ...) PRINTF_LIKE(2);
 void failure_set_errno(const char *format, ...) PRINTF_LIKE(1);
 void failure_prefix(const char *format, ...) PRINTF_LIKE(1);
 
+/* A failed allocation is remembered for the rest of the process. Every later failure then reads
+ * "out of memory" too, because a buffer that could not grow makes sound input look damaged. */
+void failure_set_out_of_memory(void);
+
+/* -1 if any allocation has ever failed. */
+MUST_CHECK int memory_check(void);
+
 static inline int failed(void)
 {
     return -1;
@@ -37,5 +44,6 @@ static inline int failed(void)
 #define fail_with(status, ...) (failure_set(status, __VA_ARGS__), failed())
 #define fail(...) fail_with(STATUS_BAD_INPUT, __VA_ARGS__)
 #define fail_usage(...) fail_with(STATUS_USAGE, __VA_ARGS__)
+#define fail_out_of_memory() (failure_set_out_of_memory(), failed())
 #define fail_errno(...) (failure_set_errno(__VA_ARGS__), failed()) /* appends strerror(errno) */
 #define fail_in(...) (failure_prefix(__VA_ARGS__), failed())       /* names where it happened */

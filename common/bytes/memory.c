@@ -2,12 +2,9 @@
 
 #include <malloc.h>
 #include <stdalign.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 
 enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20, ARENA_BLOCK_MAX_BYTES = 8 << 20 };
-
-static atomic_bool exhausted;
 
 /* Left alone, glibc raises both limits as blocks are freed, and then hoards large ones. */
 void memory_tune(void)
@@ -16,16 +13,10 @@ void memory_tune(void)
     mallopt(M_TRIM_THRESHOLD, 8 * HUGE_PAGE_BYTES);
 }
 
-int memory_check(void)
-{
-    return exhausted ? fail("out of memory") : 0;
-}
-
 static void *allocated(void *memory, size_t bytes)
 {
     if (!memory) {
-        exhausted = true;
-        fail("out of memory");
+        failure_set_out_of_memory();
     } else if (bytes >= HUGE_PAGE_BYTES) {
         /* With small pages, faults cost more than filling a large table does. */
         size_t slack = (uintptr_t)memory % PAGE_BYTES;

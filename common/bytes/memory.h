@@ -19,9 +19,6 @@ void *memory_resize(void *old, size_t count, size_t size);
  */
 void memory_tune(void);
 
-/* -1 if any allocation has ever failed. */
-MUST_CHECK int memory_check(void);
-
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \
         type *items; /* NOLINT(bugprone-macro-parentheses): a type */                              \

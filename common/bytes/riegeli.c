@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <snappy-c.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/bytes/decompressor.h"
 #include "common/bytes/wire.h"
@@ -87,12 +88,25 @@ static int emit(struct riegeli *file, struct str bytes)
     return spool_write(file->spool, bytes);
 }
 
+/* With these, a lack of memory is not reported as damage. */
+static void *brotli_allocate(void *context, size_t size)
+{
+    (void)context;
+    return memory_resize(NULL, size, 1);
+}
+
+static void brotli_free(void *context, void *memory)
+{
+    (void)context;
+    free(memory);
+}
+
 static int emit_brotli(struct riegeli *file, struct str bytes)
 {
-    BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+    BrotliDecoderState *state = BrotliDecoderCreateInstance(brotli_allocate, brotli_free, NULL);
     BrotliDecoderResult code = BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT;
     const uint8_t *next = (const uint8_t *)bytes.data;
-    int result = state ? 0 : fail("out of memory");
+    int result = state ? 0 : fail_out_of_memory();
     while (!result && code == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT) {
         uint8_t *at = (uint8_t *)file->output.data;
         size_t room = OUTPUT_BYTES;
@@ -109,13 +123,15 @@ static int emit_zstd(struct riegeli *file, struct str bytes)
 {
     ZSTD_DStream *state = ZSTD_createDStream();
     ZSTD_inBuffer in = {.src = bytes.data, .size = bytes.size, .pos = 0};
-    int result = state ? 0 : fail("out of memory");
+    int result = state ? 0 : fail_out_of_memory();
     if (state)
         ZSTD_DCtx_setParameter(state, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG_LIMIT);
     for (size_t hint = 1; !result && hint;) {
         ZSTD_outBuffer out = {.dst = file->output.data, .size = OUTPUT_BYTES, .pos = 0};
         hint = ZSTD_decompressStream(state, &out, &in);
-        if (ZSTD_isError(hint) || (hint && !out.pos && in.pos == in.size))
+        if (ZSTD_getErrorCode(hint) == ZSTD_error_memory_allocation)
+            result = fail_out_of_memory();
+        else if (ZSTD_isError(hint) || (hint && !out.pos && in.pos == in.size))
             result = damaged(file, "zstd cannot decode a chunk");
         else
             result = emit(file, (struct str){out.dst, out.pos});
