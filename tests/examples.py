@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
-r"""examples.py DOCUMENT: print the commands that a man page or a README shows, each ended by NUL.
+r"""examples.py NEED DOCUMENT...: print the commands that the documents show, each ended by NUL.
 
-A command starts with "$ " in a block of code, and goes on while it ends in | or a quote is open.
+Only the blocks of code that need NEED are printed: pandas, protobuf, dot or nothing. A command
+starts with "$ ", and goes on while it ends in | or a quote is open.
 """
 
 import re
 import sys
 from pathlib import Path
+
+NEEDS = {"pandas": "import pandas", "protobuf": "google.protobuf", "dot": "| dot "}
 
 
 def blocks(path: Path) -> list[str]:
@@ -20,15 +23,27 @@ def blocks(path: Path) -> list[str]:
     ]
 
 
+def need_of(block: str) -> str:
+    return next((need for need, sign in NEEDS.items() if sign in block), "nothing")
+
+
+def print_commands(block: str) -> None:
+    command = ""
+    for line in block.splitlines():
+        if command or line.startswith("$ "):
+            command += line.removeprefix("$ ") + "\n"
+        if command and not line.endswith(("|", "\\")) and command.count("'") % 2 == 0:
+            sys.stdout.write(command + "\0")
+            command = ""
+    if command:
+        sys.exit(f"this example does not end: {command}")
+
+
 def main() -> None:
-    for block in blocks(Path(sys.argv[1])):
-        command = ""
-        for line in block.splitlines():
-            if command or line.startswith("$ "):
-                command += line.removeprefix("$ ") + "\n"
-            if command and not line.endswith(("|", "\\")) and command.count("'") % 2 == 0:
-                sys.stdout.write(command + "\0")
-                command = ""
+    for document in sys.argv[2:]:
+        for block in blocks(Path(document)):
+            if need_of(block) == sys.argv[1]:
+                print_commands(block)
 
 
 if __name__ == "__main__":

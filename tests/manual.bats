@@ -60,7 +60,8 @@ complete_line() {
     done
 }
 
-@test "every example in the README and the manual runs" {
+# run_examples NEED runs the examples that need pandas, protobuf, dot or nothing.
+run_examples() {
     mkdir -p share/xspace-tools
     cp "$TESTS/../common/capture/xspace_records.proto" share/xspace-tools
     for directory in logs old new; do
@@ -69,16 +70,28 @@ complete_line() {
     done
     mkspace logs/host1.xplane.pb <"$FIXTURES/gpu.txt"
     export PREFIX=$PWD HOME=$PWD MAKEFLAGS=-I$TESTS/../xspace-cat
-    for document in "$TESTS"/../README.md "$TESTS"/../man/*.[17]; do
-        python3 "$TESTS/examples.py" "$document" >commands
-        [ -s commands ]
-        while IFS= read -r -d '' command; do
-            case $command in
-            *pandas*) python3 -c 'import pandas' 2>/dev/null || continue ;;
-            *google.protobuf*) python3 -c 'import google.protobuf.proto' 2>/dev/null || continue ;;
-            *'| dot '*) command -v dot >/dev/null || continue ;;
-            esac
-            exits 0 "$command"
-        done <commands
-    done
+    python3 "$TESTS/examples.py" "$1" "$TESTS"/../README.md "$TESTS"/../man/*.[17] >commands
+    [ -s commands ]
+    while IFS= read -r -d '' command; do
+        exits 0 "$command"
+    done <commands
+}
+
+@test "the examples in the README and the manual run" {
+    run_examples nothing
+}
+
+@test "the examples that use pandas run" {
+    python3 -c 'import pandas' || skip "needs pandas; see .ci/requirements.txt"
+    run_examples pandas
+}
+
+@test "the examples that use Python's protobuf run" {
+    python3 -c 'import google.protobuf.proto' || skip "needs protobuf; see .ci/requirements.txt"
+    run_examples protobuf
+}
+
+@test "the examples that use dot run" {
+    command -v dot || skip "needs Graphviz"
+    run_examples dot
 }
