@@ -26,32 +26,11 @@ static inline struct str buffer_view(const struct buffer *buffer)
     return buffer->size ? (struct str){buffer->data, buffer->size} : STR("");
 }
 
-/* Most names are short, and two overlapping words copy them faster than a call does. */
-static inline void copy_short(char *to, const char *from, size_t size)
-{
-    if (size > 32) {
-        memcpy(to, from, size);
-    } else if (size >= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
-}
-
 static inline void buffer_add(struct buffer *buffer, struct str text)
 {
     char *at = text.size ? buffer_reserve(buffer, text.size) : NULL;
     if (at) {
-        copy_short(at, str_data(text), text.size);
+        memcpy(at, str_data(text), text.size);
         buffer->size += text.size;
     }
 }

@@ -7,10 +7,9 @@
 #include "common/bytes/clock.h"
 #include "common/bytes/memory.h"
 
-/* Threads are started only for work that repays them, in jobs that outweigh being handed out.
- * Waking a sleeping core takes about as long as a job, so a thread that has to wait first yields
- * for a while. */
-enum { NS_BEFORE_THREADS = 250000, LEAST_JOB_NS = 2500, YIELDS_BEFORE_SLEEP = 200 };
+/* Starting threads costs time, and so does handing out a job. Threads therefore start only after
+ * NS_BEFORE_THREADS of work, and only if jobs take more than MIN_JOB_NS on average. */
+enum { NS_BEFORE_THREADS = 250000, MIN_JOB_NS = 2500 };
 
 /* The first threads of a process cost the most, as all their memory is new. */
 enum { NS_BEFORE_FIRST_THREADS = 1500000 };
@@ -19,7 +18,7 @@ static atomic_int ns_before_threads = NS_BEFORE_FIRST_THREADS;
 struct pipeline_state {
     const struct pipeline *pipeline;
     void *context;
-    atomic_size_t changes, workers;
+    atomic_size_t helper_count;
     cpu_set_t cores;
 
     pthread_mutex_t lock; /* guards all below */
@@ -44,23 +43,6 @@ static size_t ring_size(const struct pipeline_state *run)
     return pipeline_used_slots(run->pipeline, 1);
 }
 
-static void announce(struct pipeline_state *run)
-{
-    run->changes++;
-    pthread_cond_broadcast(&run->changed);
-}
-
-static void await_change(struct pipeline_state *run)
-{
-    size_t seen = run->changes;
-    pthread_mutex_unlock(&run->lock);
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP && run->changes == seen; i++)
-        sched_yield();
-    pthread_mutex_lock(&run->lock);
-    while (run->changes == seen)
-        pthread_cond_wait(&run->changed, &run->lock);
-}
-
 /* Calls a stage without the lock, for the job at this place in the ring. */
 static int call(struct worker *worker, int (*stage)(void *, size_t), size_t place)
 {
@@ -72,7 +54,7 @@ static int call(struct worker *worker, int (*stage)(void *, size_t), size_t plac
         run->exhausted = true;
         run->failed_job = worker->jobs[place];
         run->failure = *failure();
-        announce(run);
+        pthread_cond_broadcast(&run->changed);
     }
     return result;
 }
@@ -81,11 +63,11 @@ static void work_in_turn(struct worker *worker, size_t place)
 {
     struct pipeline_state *run = worker->run;
     while (run->worked < worker->jobs[place])
-        await_change(run);
+        pthread_cond_wait(&run->changed, &run->lock);
     if (worker->jobs[place] < run->failed_job)
         call(worker, run->pipeline->work, place);
     run->worked++;
-    announce(run);
+    pthread_cond_broadcast(&run->changed);
 }
 
 static void begin_job(struct worker *worker)
@@ -99,7 +81,7 @@ static void begin_job(struct worker *worker)
     run->exhausted |= !has_job;
     run->started += has_job;
     worker->count += has_job;
-    announce(run);
+    pthread_cond_broadcast(&run->changed);
     if (has_job && run->pipeline->orders_work)
         work_in_turn(worker, place);
     else if (has_job && run->pipeline->work)
@@ -112,7 +94,7 @@ static void finish_job(struct worker *worker)
         call(worker, worker->run->pipeline->finish, worker->oldest);
     worker->oldest = --worker->count ? (worker->oldest + 1) % ring_size(worker->run) : 0;
     worker->run->finished++;
-    announce(worker->run);
+    pthread_cond_broadcast(&worker->run->changed);
 }
 
 static void do_jobs(struct worker *worker)
@@ -126,7 +108,7 @@ static void do_jobs(struct worker *worker)
         else if (!run->exhausted && !run->starting && worker->count < ring_size(run))
             begin_job(worker);
         else if (holds_job || !run->exhausted)
-            await_change(run);
+            pthread_cond_wait(&run->changed, &run->lock);
         else
             break;
     }
@@ -137,7 +119,7 @@ static void *help(void *context)
 {
     struct pipeline_state *run = context;
     sched_setaffinity(0, sizeof run->cores, &run->cores);
-    do_jobs(&(struct worker){.run = run, .first_slot = ++run->workers * ring_size(run)});
+    do_jobs(&(struct worker){.run = run, .first_slot = ++run->helper_count * ring_size(run)});
     return NULL;
 }
 
@@ -173,7 +155,7 @@ static int work_alone(const struct pipeline *pipeline, void *context, unsigned t
             return -1;
         if (threads < 2 || done < next_check)
             continue;
-        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns >= ns_before_threads + done * LEAST_JOB_NS)
+        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns >= ns_before_threads + done * MIN_JOB_NS)
             return 1;
         next_check += 1 + done / 8;
     }
@@ -184,7 +166,7 @@ static int work_together(const struct pipeline *pipeline, void *context, unsigne
     struct pipeline_state run = {
         .pipeline = pipeline,
         .context = context,
-        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .failed_job = SIZE_MAX,
     };

@@ -306,8 +306,7 @@ void hlo_free(struct hlo_module *module)
     ARRAY_FREE(&module->payloads);
     dict_free(&module->shapes);
     dict_free(&module->opcodes);
-    for (size_t i = 0; i < COUNT_OF(module->by_name); i++)
-        hash_index_free(&module->by_name[i]);
+    hash_index_free(&module->by_name);
     buffer_free(&module->source);
     buffer_free(&module->fields);
     arena_free(&module->arena);

@@ -97,7 +97,7 @@ struct hlo_module {
     /* private */
     struct buffer fields; /* those of the HloModuleProto that are not decoded above */
     ARRAY(struct str) payloads;
-    struct hash_index by_name[2]; /* by whether they are fused */
+    struct hash_index by_name; /* built by the first hlo_find() */
     struct buffer source;
     struct dict opcodes;
     struct arena arena, scratch;
