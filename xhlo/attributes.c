@@ -202,7 +202,7 @@ static void print_aliases(struct buffer *out, const Hlo__Instruction *proto)
 }
 
 static const struct hlo_shape *print_packed_shape(struct buffer *out, const char *before,
-                                                  struct dict *shapes, struct str bytes)
+                                                  struct hlo_shapes *shapes, struct str bytes)
 {
     const struct hlo_shape *shape = hlo_shape_decode(shapes, bytes);
     buffer_text(out, before);
@@ -211,8 +211,8 @@ static const struct hlo_shape *print_packed_shape(struct buffer *out, const char
     return shape;
 }
 
-static int print_custom_call(struct buffer *out, struct dict *shapes, const Hlo__Instruction *proto,
-                             struct arena *scratch)
+static int print_custom_call(struct buffer *out, struct hlo_shapes *shapes,
+                             const Hlo__Instruction *proto, struct arena *scratch)
 {
     print_convolution(out, proto);
     if (proto->padding_type)
@@ -371,7 +371,7 @@ static void print_by_field(struct buffer *out, const struct hlo_instruction *ins
     buffer_text(out, replicated && replicated->n_values ? "}" : "");
 }
 
-int print_attributes(struct buffer *out, struct dict *shapes,
+int print_attributes(struct buffer *out, struct hlo_shapes *shapes,
                      const struct hlo_instruction *instruction, const Hlo__Instruction *proto,
                      struct arena *scratch)
 {

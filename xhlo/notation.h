@@ -50,6 +50,6 @@ MUST_CHECK int print_sharding(struct buffer *out, struct str bytes, struct arena
 void print_replica_groups(struct buffer *out, const Hlo__Instruction *proto);
 
 /* attributes.c: those that are particular to the opcode, each after a comma. */
-MUST_CHECK int print_attributes(struct buffer *out, struct dict *shapes,
+MUST_CHECK int print_attributes(struct buffer *out, struct hlo_shapes *shapes,
                                 const struct hlo_instruction *instruction,
                                 const Hlo__Instruction *proto, struct arena *scratch);

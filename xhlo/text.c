@@ -12,7 +12,7 @@ struct printer {
     const struct hlo_module *module;
     struct sink *sink; /* NULL while it prints to `text` */
     struct buffer *out, text;
-    struct dict shapes; /* those that are packed in attributes */
+    struct hlo_shapes shapes; /* decoded from attributes */
     struct arena scratch;
     size_t first_line;
     bool is_printed;
@@ -324,14 +324,14 @@ int text_write(struct sink *sink, const struct hlo_module *module, unsigned thre
     struct listing listing = {
         .module = module, .sink = sink, .schedule = DICT(const Hlo__Numbers *)};
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
-        listing.printers[i] = (struct printer){.module = module, .shapes = DICT(struct hlo_shape)};
+        listing.printers[i].module = module;
     bool broken =
         order_lines(&listing) ||
         print_preamble(&sink->pending, module, listing.schedule.values.count, &listing.arena) ||
         pipeline_run(&pipeline, &listing, threads);
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++) {
         buffer_free(&listing.printers[i].text);
-        dict_free(&listing.printers[i].shapes);
+        hlo_shapes_free(&listing.printers[i].shapes);
         arena_free(&listing.printers[i].scratch);
     }
     ARRAY_FREE(&listing.lines);

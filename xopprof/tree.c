@@ -15,7 +15,7 @@ static void link_node(struct node *node)
 struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,
                            interned name)
 {
-    struct node *node = arena_alloc(&tree->index.arena, 1, sizeof *node);
+    struct node *node = arena_alloc(&tree->arena, 1, sizeof *node);
     if (node)
         *node = (struct node){.parent = parent, .name = name, .kind = kind};
     if (node && parent)
@@ -110,7 +110,7 @@ int node_add_measures(struct tree *tree, struct node *node, int128 count,
                       const struct op_costs *costs)
 {
     if (costs && (!node->costs || node->borrows_costs)) {
-        struct op_costs *own = arena_alloc(&tree->index.arena, 1, sizeof *own);
+        struct op_costs *own = arena_alloc(&tree->arena, 1, sizeof *own);
         if (!own)
             return -1;
         *own = node->costs ? *node->costs : OP_COSTS_UNKNOWN;
@@ -252,6 +252,7 @@ void tree_free(struct tree *tree)
     ARRAY_FREE(&tree->nodes);
     ARRAY_FREE(&tree->siblings);
     dict_free(&tree->index);
+    arena_free(&tree->arena);
     buffer_free(&tree->text);
 }
 

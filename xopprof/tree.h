@@ -57,11 +57,12 @@ struct tree {
     ARRAY(struct node *) nodes; /* parents first */
     int128 whole_ps;            /* what shares are of */
 
-    /* private */
+    /* private to tree.c and arrange.c */
     struct tree_options options;
     struct dict *names;
     struct dict *fusions;
-    struct dict index;
+    struct dict index;  /* the nodes that child_of() can find */
+    struct arena arena; /* the other nodes, and summed costs */
     ARRAY(struct node *) siblings;
     struct buffer text;
 };

@@ -8,6 +8,8 @@ struct dict {
     size_t value_bytes;
     bool is_keyed_by_value;
     ARRAY(void *) values; /* in order of insertion */
+
+    /* private */
     struct hash_index index;
     struct arena arena;
 };

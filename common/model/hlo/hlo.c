@@ -284,7 +284,6 @@ struct hlo_module *hlo_decode(struct str bytes)
     struct hlo_module *module = memory_zeroed(1, sizeof *module);
     if (!module)
         return NULL;
-    module->shapes = DICT(struct hlo_shape);
     module->opcodes = DICT(struct hlo_opcode);
     struct decoder decoder = {.module = module};
     if (decode_module(&decoder, bytes)) {
@@ -304,7 +303,7 @@ void hlo_free(struct hlo_module *module)
     free(module->computations);
     free(module->instructions);
     ARRAY_FREE(&module->payloads);
-    dict_free(&module->shapes);
+    hlo_shapes_free(&module->shapes);
     dict_free(&module->opcodes);
     hash_index_free(&module->by_name);
     buffer_free(&module->source);

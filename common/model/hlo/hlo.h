@@ -79,7 +79,7 @@ struct hlo_computation {
     size_t parameter_count;
     bool is_entry, is_fused;
 
-    /* private */
+    /* private to this folder */
     unsigned call_depth;
     const struct hlo_instruction **by_id; /* NULL if they are in that order */
     struct hlo_cost_memo *memo;
@@ -92,13 +92,13 @@ struct hlo_module {
     struct hlo_instruction *instructions; /* of all computations */
     size_t computation_count, instruction_count;
     const Hlo__FrameIndex *frames;
-    struct dict shapes;
 
-    /* private */
+    /* private to this folder */
     struct buffer fields; /* those of the HloModuleProto that are not decoded above */
     ARRAY(struct str) payloads;
     struct hash_index by_name; /* built by the first hlo_find() */
     struct buffer source;
+    struct hlo_shapes shapes;
     struct dict opcodes;
     struct arena arena, scratch;
 };

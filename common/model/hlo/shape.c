@@ -68,9 +68,9 @@ static const struct hlo_shape *too_deep(void)
     return NULL;
 }
 
-static const struct hlo_shape *decode(struct dict *shapes, struct str bytes, unsigned depth)
+static const struct hlo_shape *decode(struct hlo_shapes *shapes, struct str bytes, unsigned depth)
 {
-    const struct hlo_shape *known = dict_find(shapes, bytes);
+    const struct hlo_shape *known = dict_find(&shapes->by_bytes, bytes);
     if (depth + (known ? known->depth : 0) > HLO_MAX_DEPTH)
         return too_deep();
     if (known)
@@ -99,13 +99,20 @@ static const struct hlo_shape *decode(struct dict *shapes, struct str bytes, uns
     } else {
         measure_array(&shape);
     }
-    struct hlo_shape *kept = dict_put(shapes, bytes, NULL);
+    struct hlo_shape *kept = dict_put(&shapes->by_bytes, bytes, NULL);
     if (kept)
         *kept = shape;
     return kept;
 }
 
-const struct hlo_shape *hlo_shape_decode(struct dict *shapes, struct str bytes)
+const struct hlo_shape *hlo_shape_decode(struct hlo_shapes *shapes, struct str bytes)
 {
+    shapes->by_bytes.value_bytes = sizeof(struct hlo_shape);
     return decode(shapes, bytes, 0);
+}
+
+void hlo_shapes_free(struct hlo_shapes *shapes)
+{
+    dict_free(&shapes->by_bytes);
+    arena_free(&shapes->arena);
 }

@@ -52,8 +52,16 @@ struct hlo_shape {
     int64_t bytes;    /* of all arrays in it, without the padding of tiles */
 };
 
-/* `shapes` starts as DICT(struct hlo_shape) and owns the result. Equal bytes give one pointer. */
-const struct hlo_shape *hlo_shape_decode(struct dict *shapes, struct str bytes);
+/* Owns decoded shapes. Zeroed means empty. */
+struct hlo_shapes {
+    /* private */
+    struct dict by_bytes;
+    struct arena arena;
+};
+
+/* Equal bytes give the same pointer. NULL on failure. */
+const struct hlo_shape *hlo_shape_decode(struct hlo_shapes *shapes, struct str bytes);
+void hlo_shapes_free(struct hlo_shapes *shapes);
 
 /* HLO_UNKNOWN if it has no such axis. */
 static inline int64_t hlo_dimension(const struct hlo_shape *shape, int64_t axis)
