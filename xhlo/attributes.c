@@ -1,4 +1,4 @@
-/* What each opcode says about itself, in XLA's order. */
+/* The attributes of each opcode, in XLA's order. */
 #include "xhlo/notation.h"
 
 enum { API_VERSION_ORIGINAL = 1 };
@@ -308,7 +308,7 @@ static int print_domain(struct buffer *out, const Hlo__Instruction *proto, struc
     return 0;
 }
 
-/* The opcodes that share their kind with others. */
+/* For opcodes that `enum hlo_kind` does not tell apart. */
 static void print_by_name(struct buffer *out, struct str opcode, const Hlo__Instruction *proto)
 {
     if (str_starts(opcode, "all-") || str_starts(opcode, "collective-") ||
@@ -340,7 +340,7 @@ static void print_by_name(struct buffer *out, struct str opcode, const Hlo__Inst
     }
 }
 
-/* Those that can be told by the field that they set. */
+/* For attributes that are printed whenever their field is set. */
 static void print_by_field(struct buffer *out, const struct hlo_instruction *instruction,
                            const Hlo__Instruction *proto)
 {

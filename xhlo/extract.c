@@ -8,14 +8,14 @@
 
 enum { MAX_NAME_BYTES = 160 };
 
-/* Nothing that leaves the directory, hides a file or passes for an option. */
+/* Replaces characters that could leave the directory, hide the file or look like an option. */
 static char safe_character(char c, size_t position)
 {
     return (char)(is_letter(c) || is_digit(c) || (position && (c == '.' || c == '-')) ? c : '_');
 }
 
-/* A clash is numbered before the id, which a reader of the file takes from its name. Letter case
- * does not tell names apart, as some file systems ignore it. */
+/* A repeated name gets a number before "(ID)", because readers take the id from the end of the
+ * name. Names are compared in lower case, as some file systems ignore case. */
 static int print_file_name(struct extractor *extractor, struct buffer *path, struct str name,
                            uint64_t program_id)
 {

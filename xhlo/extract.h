@@ -6,7 +6,7 @@
 /* Start with only the directory set, which is made if it is missing. */
 struct extractor {
     const char *directory;
-    struct dict stems; /* how often each was used, in lower case */
+    struct dict stems; /* how often each name was used, in lower case */
     struct arena arena;
 };
 

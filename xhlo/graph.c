@@ -19,8 +19,8 @@ static size_t index_of(const struct graph *graph, const struct hlo_instruction *
     return (size_t)(instruction - graph->subject->module->instructions);
 }
 
-/* Operands precede their users, so one pass each way finds what is near. `reach` is how many more
- * steps may be taken from an instruction, plus one. */
+/* Operands precede their users, so one pass in each direction finds the neighbours. An
+ * instruction's `reach` is one more than the number of steps that may still be taken from it. */
 static int mark_neighbours(struct graph *graph, uint64_t radius)
 {
     const struct hlo_computation *computation = graph->centre->computation;

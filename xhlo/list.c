@@ -51,7 +51,7 @@ static void fill(void *context, size_t index, struct cell *cells, struct arena *
     cells[PATH] = cell_text(entry->file);
 }
 
-/* What did not run is dimmed, if anything ran. */
+/* Modules that did not run are dimmed, unless none ran. */
 static const char *style(void *context, size_t index)
 {
     const struct module_rows *all = context;

@@ -15,7 +15,8 @@ struct literal {
     size_t rank, strides[MAX_RANK];
 };
 
-/* With the usual number of digits if that reads back as the same number, else with all. */
+/* Uses the usual number of digits if they read back as the same number, and otherwise
+ * all digits. */
 static void print_real(struct buffer *out, double value, bool is_single)
 {
     char text[32];
@@ -25,8 +26,8 @@ static void print_real(struct buffer *out, double value, bool is_single)
     buffer_text(out, text);
 }
 
-/* A float of at most 16 bits. Its name says what is special about it: "fn" has no infinity, and
- * "uz" has its only NaN in place of -0. Those narrower than a byte are always finite. */
+/* A float of at most 16 bits. A type with "fn" in its name has no infinity, and one with "uz" has
+ * its only NaN in place of -0. Types narrower than a byte are always finite. */
 static void print_narrow_real(struct buffer *out, const struct hlo_type *type, unsigned bits)
 {
     struct str name = str_from(type->name);
@@ -133,8 +134,8 @@ static void print_block(const struct literal *literal, size_t axis, size_t posit
     buffer_char(out, '}');
 }
 
-/* Elements are stored in the order of the layout. False if that is not a permutation, or if
- * there is more to print than `limit`. */
+/* Elements are stored in the order of the layout. False if the layout is not a permutation of the
+ * axes, or if there are more than `limit` elements. */
 static bool find_strides(struct literal *literal, const Hlo__Layout *layout, int64_t limit)
 {
     bool has_order = layout && layout->n_minor_to_major == literal->rank;

@@ -128,7 +128,7 @@ static void print_layout(struct buffer *out, const Hlo__Layout *layout, bool is_
     }
     print_layout_item(out, "M(", layout->dynamic_prefix_bytes);
 
-    /* With nothing after it the colon goes, and so does a scalar's whole layout. */
+    /* Drops a colon that has nothing after it. A scalar then loses its whole layout. */
     if (out->size == plain_end && plain_end > start)
         out->size = is_scalar ? start : plain_end - 1;
     if (out->size > start)

@@ -1,4 +1,4 @@
-/* The pieces of XLA's text form. Whatever comes from the module is escaped, so it stays inert. */
+/* The pieces of XLA's text form. All text from the module is escaped. */
 #pragma once
 
 #include "common/bytes/escape.h"
@@ -15,16 +15,17 @@ void print_number(struct buffer *out, const char *before, int64_t number);
 void print_numbers(struct buffer *out, const char *before, const int64_t *numbers, size_t count,
                    const char *after);
 
-/* `before` and the word at this index of a list that is separated by spaces, else the index. */
+/* `before`, then word number `index` of the space-separated `words`. If there is no such word, the
+ * index itself. */
 void print_choice(struct buffer *out, const char *before, const char *words, int64_t index);
 
-/* What precedes an item of a long list: a comma, and its index at every fifth. */
+/* The comma before an item of a list. Every fifth item also gets its index, as in XLA. */
 void print_separator(struct buffer *out, size_t index);
 
 /* The length of the text before the first of `stops` that is outside quotes and brackets. */
 size_t json_span(struct str text, const char *stops);
 
-/* Whether it is one pair of braces, whatever is between them. */
+/* Whether the text is one pair of braces with anything between them. */
 bool is_dictionary(struct str text);
 
 void print_name(struct buffer *out, const char *before, struct str name);
@@ -49,7 +50,7 @@ void print_backend_config(struct buffer *out, struct str config, struct arena *s
 MUST_CHECK int print_sharding(struct buffer *out, struct str bytes, struct arena *scratch);
 void print_replica_groups(struct buffer *out, const Hlo__Instruction *proto);
 
-/* attributes.c: those that are particular to the opcode, each after a comma. */
+/* attributes.c: the attributes of the instruction's opcode, each after a comma. */
 MUST_CHECK int print_attributes(struct buffer *out, struct hlo_shapes *shapes,
                                 const struct hlo_instruction *instruction,
                                 const Hlo__Instruction *proto, struct arena *scratch);

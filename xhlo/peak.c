@@ -12,12 +12,12 @@ struct allocation {
     bool is_traced;
 };
 
-/* A logical buffer. Values that share memory count their references on the one that owns it. */
+/* A logical buffer. Of values that share memory, one is the owner and counts the references. */
 struct value {
     const Hlo__LogicalBuffer *proto;
     struct allocation *allocation;
     struct value *owner;
-    const struct value *holder; /* of an owner: the value for which its memory was last taken */
+    const struct value *holder; /* in an owner: the value that last made its memory live */
     uint64_t references;
     int64_t offset;
     bool is_counted;
@@ -53,7 +53,7 @@ static int add_live(struct peak *peak, const struct allocation *allocation,
                  : 0;
 }
 
-static int take_value(struct analysis *analysis, struct str bytes)
+static int read_value(struct analysis *analysis, struct str bytes)
 {
     const Hlo__LogicalBuffer *proto =
         message_unpack(&hlo__logical_buffer__descriptor, bytes, &analysis->peak->arena);
@@ -84,7 +84,7 @@ static int compare_spaces(const void *a, const void *b)
     return COMPARE((*x)->color, (*y)->color);
 }
 
-static int take_allocation(struct analysis *analysis, struct str bytes)
+static int read_allocation(struct analysis *analysis, struct str bytes)
 {
     struct peak *peak = analysis->peak;
     const Hlo__Allocation *proto =
@@ -125,8 +125,8 @@ static int128 end_of(const struct value *value)
     return (int128)value->offset + value->proto->size;
 }
 
-/* Values that overlap are equal. */
-static int compare_places(const void *first, const void *second)
+/* Values that overlap in memory compare as equal. */
+static int compare_extents(const void *first, const void *second)
 {
     const struct value *a = first, *b = second;
     if (a->allocation != b->allocation)
@@ -136,14 +136,15 @@ static int compare_places(const void *first, const void *second)
 
 static void release(struct analysis *analysis, struct value *owner)
 {
-    struct value **found = tfind(owner, &analysis->occupied, compare_places);
+    struct value **found = tfind(owner, &analysis->occupied, compare_extents);
     if (found && *found == owner)
-        tdelete(owner, &analysis->occupied, compare_places);
+        tdelete(owner, &analysis->occupied, compare_extents);
     analysis->heap_bytes -= owner->is_counted ? owner->proto->size : 0;
     owner->is_counted = false;
 }
 
-/* A TPU copies an array in slices and then lays the whole over them, which takes no more room. */
+/* A TPU copies an array in slices, and then defines the whole array over them. The whole replaces
+ * the slices that it covers, so that their bytes count once. */
 static int occupy(struct analysis *analysis, struct value *owner)
 {
     if (!owner->proto->size)
@@ -151,7 +152,7 @@ static int occupy(struct analysis *analysis, struct value *owner)
     analysis->heap_bytes += owner->proto->size;
     owner->is_counted = true;
     for (;;) {
-        struct value **found = tsearch(owner, &analysis->occupied, compare_places);
+        struct value **found = tsearch(owner, &analysis->occupied, compare_extents);
         if (!found)
             return fail_out_of_memory();
         if (*found == owner || (*found)->offset < owner->offset || end_of(*found) > end_of(owner))
@@ -200,7 +201,7 @@ static int apply_event(struct analysis *analysis, struct str bytes)
     return occupy(analysis, owner);
 }
 
-/* Replays up to `limit` events. `events` becomes how many it takes to first reach the peak. */
+/* Replays up to `limit` events. Sets `events` to the number that first reaches the peak. */
 static int replay(struct analysis *analysis, struct str trace, size_t limit, size_t *events)
 {
     int128 peak_bytes = 0;
@@ -222,8 +223,8 @@ static int replay(struct analysis *analysis, struct str trace, size_t limit, siz
     return 0;
 }
 
-/* A trace's own allocation index is unreliable, so its buffers tell where it belongs. */
-static int take_trace(struct analysis *analysis, struct str trace)
+/* A trace's allocation index is unreliable, so the allocation is taken from the trace's buffers. */
+static int read_trace(struct analysis *analysis, struct str trace)
 {
     size_t events;
     if (replay(analysis, trace, SIZE_MAX, &events) || replay(analysis, trace, events, &events))
@@ -239,21 +240,21 @@ static int take_trace(struct analysis *analysis, struct str trace)
     return 0;
 }
 
-static int take_each(struct analysis *analysis, struct str message, uint32_t tag,
-                     int take(struct analysis *, struct str))
+static int read_each(struct analysis *analysis, struct str message, uint32_t tag,
+                     int read_one(struct analysis *, struct str))
 {
     struct wire_field field;
     for (struct wire wire = wire_over(message); wire_next(&wire, &field);)
-        if (field.tag == tag && take(analysis, field.bytes))
+        if (field.tag == tag && read_one(analysis, field.bytes))
             return -1;
     return 0;
 }
 
 static int analyse(struct analysis *analysis, struct str assignment)
 {
-    if (take_each(analysis, assignment, HLO_BUFFERS_LOGICAL, take_value) ||
-        take_each(analysis, assignment, HLO_BUFFERS_ALLOCATION, take_allocation) ||
-        take_each(analysis, assignment, HLO_BUFFERS_TRACE, take_trace))
+    if (read_each(analysis, assignment, HLO_BUFFERS_LOGICAL, read_value) ||
+        read_each(analysis, assignment, HLO_BUFFERS_ALLOCATION, read_allocation) ||
+        read_each(analysis, assignment, HLO_BUFFERS_TRACE, read_trace))
         return -1;
     ARRAY_EACH (each, &analysis->allocations) {
         const struct allocation *allocation = *each;

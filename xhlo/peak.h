@@ -9,7 +9,7 @@ struct memory_space {
     int64_t color;
     int128 peak_bytes, allocated_bytes;
     int128 bytes_by_use[USE_COUNT]; /* at the peak */
-    bool has_untraced;              /* temporaries without a heap trace, which are counted whole */
+    bool has_untraced;              /* some temporaries have no heap trace and count in full */
 };
 
 struct live_buffer {
@@ -22,7 +22,7 @@ struct live_buffer {
 /* Zeroed means empty. */
 struct peak {
     ARRAY(struct memory_space *) spaces; /* by color */
-    ARRAY(struct live_buffer) buffers;   /* those of a space add up to its peak */
+    ARRAY(struct live_buffer) buffers;   /* a space's buffers add up to its peak */
     struct arena arena;
 };
 

@@ -122,7 +122,7 @@ static void print_leaf(struct buffer *out, const Hlo__Sharding *sharding)
     buffer_text(out, sharding->n_metadata > 1 ? "}" : "");
 }
 
-/* A tuple's sharding lists the leaves, however deep they are, so it never holds another tuple. */
+/* A tuple's sharding is a flat list of its leaves, so it never holds another tuple. */
 int print_sharding(struct buffer *out, struct str bytes, struct arena *scratch)
 {
     const Hlo__Sharding *sharding = message_unpack(&hlo__sharding__descriptor, bytes, scratch);

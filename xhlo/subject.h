@@ -6,7 +6,7 @@
 struct timing {
     int128 self_ps, total_ps, count;
     struct hlo_cost recorded; /* what a TPU's compiler put in the capture */
-    interned category;        /* likewise, or else the instruction's own */
+    interned category;        /* from the capture too, or else from the instruction */
 };
 
 extern const struct timing never_ran;

@@ -7,7 +7,7 @@ enum { MAX_CONSTANT_ELEMENTS = 10 };
 
 enum { BATCH_LINES = 512, BATCH_LIMIT_BYTES = 1 << 20 };
 
-/* Prints a batch of lines, beside other printers. */
+/* Prints one batch of lines. Several printers run at once. */
 struct printer {
     const struct hlo_module *module;
     struct sink *sink; /* NULL while it prints to `text` */
@@ -28,14 +28,15 @@ struct listing {
     struct printer printers[PIPELINE_MAX_SLOTS];
 };
 
-/* A line can repeat a long name without limit. A batch that grows too long gives up. */
-static int drain(struct printer *printer)
+/* A line can be of any length, so a printer fails when its buffer grows too large. write_batch()
+ * then prints the batch again, straight to the sink. */
+static int limit_output(struct printer *printer)
 {
     return printer->sink ? sink_drain(printer->sink) : -(printer->text.size > BATCH_LIMIT_BYTES);
 }
 
 /* An asynchronous call of a single instruction is written as that instruction, with -start,
- * -update or -done. Returns it, or NULL. */
+ * -update or -done. Returns that instruction, or NULL. */
 static const struct hlo_instruction *wrapped_by(const struct hlo_instruction *async)
 {
     for (int steps = 0; steps < HLO_MAX_DEPTH && str_starts(async->opcode->name, "async-");
@@ -55,7 +56,7 @@ static int print_reference(struct printer *printer, const char *before, struct s
 {
     buffer_text(printer->out, before);
     print_name(printer->out, "%", name);
-    return drain(printer);
+    return limit_output(printer);
 }
 
 static int print_callees(struct printer *printer, const struct hlo_instruction *caller)
@@ -128,8 +129,8 @@ static int print_shared_attributes(struct printer *printer,
     return 0;
 }
 
-/* The attributes that an asynchronous start takes from the instruction that it wraps.
- * hlo_unpack() would clear the scratch, which still holds the start's own. */
+/* Prints the attributes that an asynchronous start takes from the instruction that it wraps. This
+ * avoids hlo_unpack(), which would clear the attributes of the start from the scratch arena. */
 static int print_wrapped(struct printer *printer, const struct hlo_instruction *wrapped)
 {
     const Hlo__Instruction *proto =
@@ -190,7 +191,7 @@ static int print_line(struct printer *printer, const struct hlo_instruction *ins
     if (proto->backend_config.len)
         print_backend_config(out, str_of_bytes(proto->backend_config), &printer->scratch);
     buffer_char(out, '\n');
-    return drain(printer);
+    return limit_output(printer);
 }
 
 static int print_instruction(struct printer *printer, const struct hlo_instruction *instruction)

@@ -27,15 +27,15 @@ static int compare_as_chosen(const void *first, const void *second, void *contex
     return order ? order : compare_slowest_first(a, b);
 }
 
-static int absorb(struct tree *tree, struct node *sum, const struct node *part)
+static int add_to_sum(struct tree *tree, struct node *sum, const struct node *part)
 {
     return add_all(&sum->time_ps, part->time_ps)
                ? -1
                : node_add_measures(tree, sum, part->count, part->costs);
 }
 
-/* A group of one gives way to its op; a larger one is named after its slowest. */
-static struct node *settle_duplicates(struct tree *tree, struct node *group)
+/* A group of one op is replaced by that op. A larger group is named after its slowest op. */
+static struct node *finish_duplicates(struct tree *tree, struct node *group)
 {
     struct node *slowest = group->first_child;
     if (!slowest->next) {
@@ -61,15 +61,16 @@ static int sum_up(struct tree *tree, struct node *node)
         if (sum_up(tree, *link))
             return -1;
         if ((*link)->kind == NODE_DUPLICATES)
-            *link = settle_duplicates(tree, *link);
+            *link = finish_duplicates(tree, *link);
         node->child_count++;
-        if (absorb(tree, node, *link))
+        if (add_to_sum(tree, node, *link))
             return -1;
     }
     return 0;
 }
 
-/* The node's children are the siblings from `first` on. */
+/* Keeps the slowest children, and sums the rest as "(other)". The children are in `tree->siblings`,
+ * from `first` on. */
 static int cut_children(struct tree *tree, struct node *node, size_t first)
 {
     size_t kept = tree->options.max_children;
@@ -83,7 +84,7 @@ static int cut_children(struct tree *tree, struct node *node, size_t first)
     other->program = node->program;
     other->category = node->kind == NODE_OP ? NULL : node->category;
     while (tree->siblings.count > first + kept)
-        if (absorb(tree, other, tree->siblings.items[--tree->siblings.count]))
+        if (add_to_sum(tree, other, tree->siblings.items[--tree->siblings.count]))
             return -1;
     other->self_ps = other->time_ps;
     return ARRAY_ADD(&tree->siblings, other);

@@ -7,7 +7,8 @@
 
 enum { ROW_PX = 22, TOP_PX = 64, BOTTOM_PX = 34, FULL_CHANGE_PCT = 50 };
 
-/* Narrower frames could not be hit even after zooming, and only slow a browser down. */
+/* A narrower frame could not be clicked even after zooming, and would only slow the
+ * browser down. */
 static const double narrowest_share = 1e-6;
 
 static const char style[] =
@@ -69,7 +70,7 @@ struct drawing {
     struct buffer *out;
 };
 
-/* Of whichever resource is nearer its limit; NAN if unknown. */
+/* The higher of flops and bandwidth utilization; NAN if both are unknown. */
 static double utilization_of(const struct profile_view *view, const struct node *node)
 {
     return fmax(node_flops_utilization(node, view->peaks),

@@ -36,12 +36,13 @@ static struct node *child_of(struct tree *tree, struct node *parent, enum node_k
     return node;
 }
 
-static interned or_else(struct tree *tree, interned name, const char *otherwise)
+static interned name_or(struct tree *tree, interned name, const char *otherwise)
 {
     return name ? name : intern(tree->names, str_from(otherwise));
 }
 
-/* Takes a part off an op's name. Slashes inside brackets, as in "jvp(a/b)", do not divide. */
+/* Takes the first scope off an op's name. A slash inside brackets, as in "jvp(a/b)", ends
+ * no scope. */
 static struct str take_scope(struct str *rest)
 {
     size_t size = 0;
@@ -60,7 +61,7 @@ static struct node *scope_of(struct tree *tree, const struct op *op)
     struct str names = text_of(op->fields[OP_OP_NAME]), rest;
     str_split(&names, ';', &rest); /* XLA joins the names of ops that it merged */
     if (!rest.size)
-        return child_of(tree, node, NODE_SCOPE, or_else(tree, NULL, "(no scope)"), NULL);
+        return child_of(tree, node, NODE_SCOPE, name_or(tree, NULL, "(no scope)"), NULL);
     for (unsigned depth = 1; rest.size; depth++) {
         struct str whole = rest, part = take_scope(&rest);
         if (depth == SCOPE_MAX_DEPTH) {
@@ -80,17 +81,18 @@ static struct node *category_of(struct tree *tree, const struct op *op)
     struct node *node = tree->root;
     interned program = tree->options.by == BY_PROGRAM ? fields[OP_PROGRAM] : NULL;
     if (tree->options.by == BY_PROGRAM)
-        node = child_of(tree, node, NODE_PROGRAM, or_else(tree, program, "(no program)"), program);
+        node = child_of(tree, node, NODE_PROGRAM, name_or(tree, program, "(no program)"), program);
     bool has_op = fields[OP_OP_NAME] || fields[OP_HLO_OP];
     node =
         child_of(tree, node, NODE_CATEGORY,
-                 or_else(tree, fields[OP_CATEGORY], has_op ? "unknown" : "unattributed"), program);
+                 name_or(tree, fields[OP_CATEGORY], has_op ? "unknown" : "unattributed"), program);
     if (node)
         node->category = node->name;
     return node;
 }
 
-/* An instruction; else a framework op's kernel; else whatever names the row. */
+/* An op's label is its HLO instruction. Without one, it is "framework op/kernel", or whichever of
+ * the two is known. */
 static interned label_of(struct tree *tree, const struct op *op)
 {
     const interned *fields = op->fields;
@@ -120,17 +122,18 @@ int node_add_measures(struct tree *tree, struct node *node, int128 count,
     return add_all(&node->count, count) || (costs && op_costs_add(node->costs, costs)) ? -1 : 0;
 }
 
-static interned agreed(interned held, interned offered, bool is_first)
+/* A node keeps a name only if all of its ops have that name. */
+static interned common_name(interned so_far, interned next, bool is_first)
 {
-    return is_first || held == offered ? offered : NULL;
+    return is_first || so_far == next ? next : NULL;
 }
 
-static int describe(struct tree *tree, struct node *node, const struct op *op)
+static int add_op(struct tree *tree, struct node *node, const struct op *op)
 {
     bool is_first = !node->count && !node->self_ps;
-    node->category = agreed(node->category, op->fields[OP_CATEGORY], is_first);
-    node->op_name = agreed(node->op_name, op->fields[OP_OP_NAME], is_first);
-    node->source = agreed(node->source, op->fields[OP_SOURCE], is_first);
+    node->category = common_name(node->category, op->fields[OP_CATEGORY], is_first);
+    node->op_name = common_name(node->op_name, op->fields[OP_OP_NAME], is_first);
+    node->source = common_name(node->source, op->fields[OP_SOURCE], is_first);
     node->self_ps += op->self_ps;
     if (node->costs)
         return node_add_measures(tree, node, op->count, op->costs);
@@ -146,7 +149,7 @@ static struct str instruction_key(interned key[2], const struct op *op, enum op_
     return (struct str){(const char *)key, 2 * sizeof *key};
 }
 
-/* `originals` has the instructions that have duplicates. */
+/* `originals` is the set of instructions that have duplicates. */
 static int place_op(struct tree *tree, const struct dict *originals, const struct op *op)
 {
     enum grouping by = tree->options.by;
@@ -154,7 +157,7 @@ static int place_op(struct tree *tree, const struct dict *originals, const struc
     struct node *node = by == BY_SCOPE ? scope_of(tree, op)
                         : by == BY_SOURCE
                             ? child_of(tree, tree->root, NODE_SCOPE,
-                                       or_else(tree, op->fields[OP_SOURCE], "(no source)"), NULL)
+                                       name_or(tree, op->fields[OP_SOURCE], "(no source)"), NULL)
                             : category_of(tree, op);
     if (node && by == BY_SOURCE)
         node->source = op->fields[OP_SOURCE];
@@ -169,7 +172,7 @@ static int place_op(struct tree *tree, const struct dict *originals, const struc
     node = child_of(tree, node, NODE_OP, label, program);
     if (node && op->fields[OP_HLO_OP])
         node->is_instruction = true;
-    return node ? describe(tree, node, op) : -1;
+    return node ? add_op(tree, node, op) : -1;
 }
 
 static int place_ops(struct tree *tree, struct dict *originals, const struct op_profile *profile)
@@ -213,7 +216,7 @@ int tree_add_fused(struct tree *tree, struct node *op)
 
 static int add_leaf(struct tree *tree, enum node_kind kind, const char *name, int128 time_ps)
 {
-    struct node *node = tree_new_node(tree, tree->root, kind, or_else(tree, NULL, name));
+    struct node *node = tree_new_node(tree, tree->root, kind, name_or(tree, NULL, name));
     if (!node)
         return -1;
     node->self_ps = time_ps;
@@ -233,7 +236,7 @@ int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps
     tree->index = DICT_OF_KEYED(struct node);
     tree->whole_ps = has_idle ? totals->elapsed_ps : totals->capture_ps; /* for sorting by share */
     tree->root = tree_new_node(tree, NULL, NODE_ROOT,
-                               or_else(tree, NULL, totals->is_from_rows ? "kernels" : "total"));
+                               name_or(tree, NULL, totals->is_from_rows ? "kernels" : "total"));
     bool broken = !tree->root || place_ops(tree, &originals, profile) ||
                   (has_idle && add_leaf(tree, NODE_IDLE, "IDLE", totals->idle_ps)) ||
                   (left_out_ps && add_leaf(tree, NODE_OTHER, "(other)", left_out_ps)) ||
@@ -242,7 +245,7 @@ int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps
     if (broken)
         return -1;
     if (left_out_ps)
-        tree->root->costs = NULL; /* they would be those of only a part */
+        tree->root->costs = NULL; /* the costs of the missing kernels are unknown */
     tree->whole_ps = has_idle ? totals->elapsed_ps : tree->root->time_ps;
     return 0;
 }
@@ -269,7 +272,7 @@ void node_print_path(struct buffer *out, const struct node *node)
     }
 }
 
-/* The work of an asynchronous op happens between its start and its done, not in their own time. */
+/* An asynchronous op has no utilization: its work happens between its -start and its -done. */
 static double utilization(const struct node *node, int128 work, int128 at_peak_fs,
                           double peak_per_s)
 {

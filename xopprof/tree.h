@@ -24,20 +24,20 @@ extern const char *const node_kind_names[NODE_KIND_COUNT];
 enum { SCOPE_MAX_DEPTH = 64 };
 
 struct node {
-    /* These four tell nodes apart. Ops of different programs differ, whatever their names. */
+    /* These four are the node's key. Ops of different programs differ, whatever their names. */
     struct node *parent;
     interned name, program;
     enum node_kind kind;
 
     uint8_t depth;
     bool is_instruction;
-    bool borrows_costs; /* from its only op */
+    bool borrows_costs; /* `costs` points to the costs of the node's only op */
     int128 time_ps, self_ps;
     int128 count;           /* or UNKNOWN */
-    struct op_costs *costs; /* of all below it, fused instructions aside; may be NULL */
+    struct op_costs *costs; /* summed over its ops; may be NULL */
     interned category, op_name, source;
     struct node *first_child, *next;
-    size_t child_count; /* before any cut */
+    size_t child_count; /* before `max_children` is applied */
 };
 
 struct tree_options {
@@ -55,7 +55,7 @@ struct tree_options {
 struct tree {
     struct node *root;
     ARRAY(struct node *) nodes; /* parents first */
-    int128 whole_ps;            /* what shares are of */
+    int128 whole_ps;            /* the time that counts as 100% */
 
     /* private to tree.c and arrange.c */
     struct tree_options options;
@@ -67,20 +67,20 @@ struct tree {
     struct buffer text;
 };
 
-/* `left_out_ps` is the time of kernels that the profile has no rows for. The tree must be zeroed.
- */
+/* `left_out_ps` is the time of kernels that the profile has no rows for. The tree must
+ * be zeroed. */
 MUST_CHECK int tree_build(struct tree *tree, struct op_profile *profile, int128 left_out_ps,
                           const struct tree_options *options);
 void tree_free(struct tree *tree);
 
-/* The names from the root down to the node, joined by semicolons, which none of them keeps. */
+/* Writes the names from the root down to the node, joined by ";". A ";" in a name becomes ":". */
 void node_print_path(struct buffer *out, const struct node *node);
 
-/* In percent, or NAN. Peaks that are not 0 take the place of the devices' own. */
+/* In percent, or NAN. A peak other than 0 overrides the devices' own peak. */
 double node_flops_utilization(const struct node *node, struct peaks peaks);
 double node_bandwidth_utilization(const struct node *node, struct peaks peaks);
 
-/* Between tree.c and arrange.c. Fused instructions are added only to ops that survive the cut. */
+/* For tree.c and arrange.c only. Fused instructions are added only to the ops that are shown. */
 MUST_CHECK int tree_add_fused(struct tree *tree, struct node *op);
 MUST_CHECK int tree_arrange(struct tree *tree);
 struct node *tree_new_node(struct tree *tree, struct node *parent, enum node_kind kind,

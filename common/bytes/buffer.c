@@ -47,9 +47,10 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     }
 }
 
-enum { GROUP = 100000000 };
+enum { TEN_TO_THE_8 = 100000000 };
 
-/* Eight decimal digits, one per byte, the first in the lowest: halves are divided side by side. */
+/* Eight decimal digits, one in each byte, the first in the lowest byte. Each step splits all groups
+ * of digits at once: 10486 >> 20 divides by 100, and 103 >> 10 by 10. */
 static inline uint64_t eight_digits(uint64_t value)
 {
     uint64_t fours = value / 10000 | value % 10000 << 32;
@@ -72,26 +73,27 @@ static inline char *put_leading_digits(char *at, uint64_t value)
     return put_digits(at, digits, (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8);
 }
 
-static inline char *put_narrow(char *at, uint64_t value)
+static inline char *put_64_bits(char *at, uint64_t value)
 {
     if (value < 10) {
         *at = (char)('0' + value);
         return at + 1;
     }
-    if (value < GROUP)
+    if (value < TEN_TO_THE_8)
         return put_leading_digits(at, value);
-    uint64_t high = value / GROUP;
-    at = high < GROUP
-             ? put_leading_digits(at, high)
-             : put_digits(put_leading_digits(at, high / GROUP), eight_digits(high % GROUP), 0);
-    return put_digits(at, eight_digits(value % GROUP), 0);
+    uint64_t high = value / TEN_TO_THE_8;
+    at = high < TEN_TO_THE_8 ? put_leading_digits(at, high)
+                             : put_digits(put_leading_digits(at, high / TEN_TO_THE_8),
+                                          eight_digits(high % TEN_TO_THE_8), 0);
+    return put_digits(at, eight_digits(value % TEN_TO_THE_8), 0);
 }
 
-static char *put_wide(char *at, unsigned __int128 value)
+static char *put_128_bits(char *at, unsigned __int128 value)
 {
     if (!(value >> 64))
-        return put_narrow(at, (uint64_t)value);
-    return put_digits(put_wide(at, value / GROUP), eight_digits((uint64_t)(value % GROUP)), 0);
+        return put_64_bits(at, (uint64_t)value);
+    return put_digits(put_128_bits(at, value / TEN_TO_THE_8),
+                      eight_digits((uint64_t)(value % TEN_TO_THE_8)), 0);
 }
 
 void buffer_integer(struct buffer *buffer, int128 value)
@@ -100,9 +102,9 @@ void buffer_integer(struct buffer *buffer, int128 value)
     if (!at)
         return;
     *at = '-';
-    at = !(value >> 64) ? put_narrow(at, (uint64_t)value)
-         : value < 0    ? put_wide(at + 1, -(unsigned __int128)value)
-                        : put_wide(at, (unsigned __int128)value);
+    at = !(value >> 64) ? put_64_bits(at, (uint64_t)value)
+         : value < 0    ? put_128_bits(at + 1, -(unsigned __int128)value)
+                        : put_128_bits(at, (unsigned __int128)value);
     buffer->size = (size_t)(at - buffer->data);
 }
 
@@ -141,7 +143,8 @@ void buffer_fixed(struct buffer *buffer, int128 value, unsigned decimals)
     put_fixed(buffer, value, decimals, false);
 }
 
-/* Scaling may round a number to a tie, and what it has lost then tells the side. */
+/* The multiplication may round the value to an exact tie. fma() gives the rounding error, whose
+ * sign breaks the tie. */
 void buffer_rounded(struct buffer *buffer, double value, unsigned decimals)
 {
     double scale = powers_of_ten[decimals], scaled = fabs(value) * scale, nearest = rint(scaled);
@@ -149,9 +152,9 @@ void buffer_rounded(struct buffer *buffer, double value, unsigned decimals)
         buffer_printf(buffer, "%.*f", (int)decimals, value);
         return;
     }
-    double lost = fabs(scaled - nearest) == 0.5 ? fma(fabs(value), scale, -scaled) : 0;
+    double error = fabs(scaled - nearest) == 0.5 ? fma(fabs(value), scale, -scaled) : 0;
     buffer_text(buffer, signbit(value) ? "-" : "");
-    buffer_fixed(buffer, (int64_t)(lost ? scaled + copysign(0.5, lost) : nearest), decimals);
+    buffer_fixed(buffer, (int64_t)(error ? scaled + copysign(0.5, error) : nearest), decimals);
 }
 
 void buffer_real(struct buffer *buffer, double value)

@@ -55,9 +55,10 @@ void buffer_integer(struct buffer *buffer, int128 value);
 void buffer_thousandths(struct buffer *buffer, int128 value);
 void buffer_millionths(struct buffer *buffer, int128 value);
 
-/* Both write that many decimals, at most 6: value / 10^decimals, and what "%.*f" would. */
+/* Both write `decimals` decimals, at most 6. buffer_fixed() writes value / 10^decimals, and
+ * buffer_rounded() writes what "%.*f" would. */
 void buffer_fixed(struct buffer *buffer, int128 value, unsigned decimals);
 void buffer_rounded(struct buffer *buffer, double value, unsigned decimals);
 
-/* The shortest of 15 to 17 digits that reads back as the same number. */
+/* Uses 15, 16 or 17 digits: the fewest that read back as the same number. */
 void buffer_real(struct buffer *buffer, double value);

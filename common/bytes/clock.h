@@ -1,4 +1,4 @@
-/* The time since some moment, for pacing only: no result depends on it. */
+/* For deciding when to start threads or show progress. No result depends on the time. */
 #pragma once
 
 #include <stdint.h>

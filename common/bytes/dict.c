@@ -25,7 +25,7 @@ void *dict_find(const struct dict *dict, struct str key)
     return number ? dict->values.items[number - 1] : NULL;
 }
 
-/* An entry is its key's view, its value and its key's bytes, in one piece of the arena. */
+/* An entry is one allocation: a struct str for the key, the value, then the key's bytes. */
 static void *new_value(struct dict *dict, struct str key)
 {
     if (dict->is_keyed_by_value) {

@@ -16,11 +16,11 @@ struct dict {
 
 #define DICT(type) ((struct dict){.value_bytes = sizeof(type)})
 
-/* For very many small entries. All keys have one size, and each is stored only as the first bytes
- * of its value, so there is no dict_key(). */
+/* Saves memory when there are very many small entries. All keys have one size, and a key is stored
+ * only as the first bytes of its value. dict_key() does not work. */
 #define DICT_OF_KEYED(type) ((struct dict){.value_bytes = sizeof(type), .is_keyed_by_value = true})
 
-/* Walks anything that has `values` as a dict has. */
+/* Walks the values of a dict, or of any struct with such a `values` array. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
 #define DICT_EACH(type, value, dict)                                                               \
     for (type * value, **value##_at = (void *)(dict)->values.items;                                \
@@ -46,7 +46,7 @@ static inline void *dict_value(const struct str *key)
     return (void *)(key + 1);
 }
 
-/* Empties it; it can be used again. */
+/* Leaves the dict empty and ready for use. */
 void dict_free(struct dict *dict);
 
 /* A text that is stored once, so that equal names are equal pointers. NULL is the empty name. */

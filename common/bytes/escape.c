@@ -6,7 +6,7 @@ typedef signed char block __attribute__((vector_size(16)));
 typedef uint64_t words __attribute__((vector_size(16)));
 
 /* Bytes of 128 and more are negative here, so one comparison finds them and the controls. */
-#define NEEDS_CARE(c, style)                                                                       \
+#define MAY_NEED_ESCAPE(c, style)                                                                  \
     (((c) < ' ') | ((c) == 127) | ((c) == '\\') |                                                  \
      ((c) == (signed char)((style) == ESCAPE_JSON ? '"' : '\\')))
 
@@ -21,10 +21,10 @@ static size_t plain_bytes(struct str text, enum escape_style style)
     size_t size = 0;
     for (block c; style != ESCAPE_XML && text.size - size >= sizeof c; size += sizeof c) {
         memcpy(&c, text.data + size, sizeof c);
-        if (any(NEEDS_CARE(c, style)))
+        if (any(MAY_NEED_ESCAPE(c, style)))
             break;
     }
-    while (size < text.size && !NEEDS_CARE((signed char)text.data[size], style) &&
+    while (size < text.size && !MAY_NEED_ESCAPE((signed char)text.data[size], style) &&
            !(style == ESCAPE_XML && strchr("<>&\"'", text.data[size])))
         size++;
     return size;
@@ -48,7 +48,7 @@ static size_t decode_utf8(struct str text, uint32_t *code)
 }
 
 /* C1 controls, line separators, changes of writing direction, and what XML forbids. */
-static bool is_active(uint32_t code)
+static bool is_unsafe(uint32_t code)
 {
     return code < 0xa0 || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
@@ -72,7 +72,7 @@ static size_t escape_one(struct buffer *out, struct str text, enum escape_style 
     bool stays = style == ESCAPE_CSV ? control && !starts_with_hex_escape(text)
                                      : c == '\\' && style >= ESCAPE_XML;
 
-    if (stays || (size > 1 && !is_active(code))) {
+    if (stays || (size > 1 && !is_unsafe(code))) {
         buffer_add(out, str_head(text, size));
     } else if (control && style != ESCAPE_CSV) {
         buffer_add(out, (struct str){(char[]){'\\', letters[control - controls]}, 2});
@@ -87,7 +87,8 @@ static size_t escape_one(struct buffer *out, struct str text, enum escape_style 
     return size;
 }
 
-/* Copies the text in blocks, the last of which overlaps, and tells whether it needs no escape. */
+/* Copies the text and returns true if it needs no escape. The last block overlaps the
+ * one before. */
 static inline bool copy_if_plain(char *to, struct str text, enum escape_style style)
 {
     block found = {0}, c;
@@ -95,11 +96,11 @@ static inline bool copy_if_plain(char *to, struct str text, enum escape_style st
         for (size_t at = 0; at + sizeof c < text.size; at += sizeof c) {
             memcpy(&c, text.data + at, sizeof c);
             memcpy(to + at, &c, sizeof c);
-            found |= NEEDS_CARE(c, style);
+            found |= MAY_NEED_ESCAPE(c, style);
         }
         memcpy(&c, text.data + text.size - sizeof c, sizeof c);
         memcpy(to + text.size - sizeof c, &c, sizeof c);
-        return !any(found | NEEDS_CARE(c, style));
+        return !any(found | MAY_NEED_ESCAPE(c, style));
     }
     if (text.size >= sizeof(uint64_t)) {
         words halves = {0};
@@ -109,12 +110,12 @@ static inline bool copy_if_plain(char *to, struct str text, enum escape_style st
             memcpy(to + i * (text.size - sizeof half), &half, sizeof half);
             halves[i] = half;
         }
-        return !any(NEEDS_CARE((block)halves, style));
+        return !any(MAY_NEED_ESCAPE((block)halves, style));
     }
     bool is_plain = true;
     for (size_t at = 0; at < text.size; at++) {
         to[at] = text.data[at];
-        is_plain &= !NEEDS_CARE((signed char)text.data[at], style);
+        is_plain &= !MAY_NEED_ESCAPE((signed char)text.data[at], style);
     }
     return is_plain;
 }

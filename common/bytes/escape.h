@@ -1,5 +1,5 @@
-/* Keeps names from a capture as plain text. Every style gives valid UTF-8 with no control
- * character that a terminal would obey; bytes that are neither become \xHH. */
+/* Escapes the names from a capture. Every style gives valid UTF-8 without control characters that a
+ * terminal would obey. Any other byte becomes \xHH. */
 #pragma once
 
 #include "common/bytes/buffer.h"

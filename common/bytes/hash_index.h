@@ -26,8 +26,8 @@ static inline bool hash_index_reserve(struct hash_index *index, size_t item_coun
            hash_index_grow(index, item_count);
 }
 
-/* The slot of the item that `is_sought`, or else the free one in which the caller may put it. The
- * index must have had room made. */
+/* Returns the slot of the item for which `is_sought` is true. If there is none, returns the free
+ * slot where the item belongs. Call hash_index_reserve() first. */
 HOT struct hash_slot *hash_index_probe(const struct hash_index *index, uint32_t hash,
                                        bool (*is_sought)(const void *sought, uint32_t number),
                                        const void *sought)
@@ -39,8 +39,8 @@ HOT struct hash_slot *hash_index_probe(const struct hash_index *index, uint32_t 
     }
 }
 
-/* A large index misses the cache at every probe, unless the hash is announced a little before.
- * Wrappers must be HOT too: GCC drops calls of a function that only prefetches. */
+/* Prefetches the slot, because each probe of a large index misses the cache. A function that wraps
+ * this one must be HOT too: GCC drops calls of a function that only prefetches. */
 HOT void hash_index_expect(const struct hash_index *index, uint32_t hash)
 {
     if (index->slots)

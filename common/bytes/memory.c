@@ -6,7 +6,8 @@
 
 enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20, ARENA_BLOCK_MAX_BYTES = 8 << 20 };
 
-/* Left alone, glibc raises both limits as blocks are freed, and then hoards large ones. */
+/* By default, glibc raises both thresholds as blocks are freed, and then keeps large
+ * free blocks. */
 void memory_tune(void)
 {
     mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);
@@ -35,7 +36,7 @@ void *memory_resize(void *old, size_t count, size_t size)
     return allocated(reallocarray(old, MAX(count, 1), size), count * size);
 }
 
-/* For a block that will be filled. Only its aligned parts can have huge pages. */
+/* For a block that will be filled completely. Huge pages need an aligned address. */
 static void *allocate_whole(size_t count, size_t size)
 {
     size_t bytes;

@@ -9,14 +9,13 @@
 #include "common/bytes/failure.h"
 #include "common/bytes/str.h"
 
-/* All are released with free(). memory_touched() is zeroed too, for a table that is read before
- * it is written, whose pages would otherwise fault twice. */
+/* All three are released with free(). memory_touched() also zeroes, but writes to every page. Use
+ * it for a table that is read before it is written, where each page would otherwise fault twice. */
 void *memory_zeroed(size_t count, size_t size);
 void *memory_touched(size_t count, size_t size);
 void *memory_resize(void *old, size_t count, size_t size);
 
-/* Once, at the start. Lets the memory of one small capture serve the next, without new page faults.
- */
+/* Call once at the start. It lets one small capture reuse the pages of the one before. */
 void memory_tune(void);
 
 #define ARRAY(type)                                                                                \
@@ -46,8 +45,8 @@ void memory_tune(void);
 
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
 
-/* Moves the `kept` least items to the front, in order. With few to keep, most others lose to the
- * greatest of those after one comparison. */
+/* Moves the `kept` smallest items to the front, sorted. When few are kept, most other items cost
+ * only one comparison. */
 void array_select(void *items, size_t count, size_t item_size, size_t kept,
                   int (*compare)(const void *, const void *, void *), void *context);
 

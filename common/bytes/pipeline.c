@@ -11,7 +11,7 @@
  * NS_BEFORE_THREADS of work, and only if jobs take more than MIN_JOB_NS on average. */
 enum { NS_BEFORE_THREADS = 250000, MIN_JOB_NS = 2500 };
 
-/* The first threads of a process cost the most, as all their memory is new. */
+/* The first threads of a process cost more, because their stacks and heaps are new. */
 enum { NS_BEFORE_FIRST_THREADS = 1500000 };
 static atomic_int ns_before_threads = NS_BEFORE_FIRST_THREADS;
 
@@ -23,14 +23,14 @@ struct pipeline_state {
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
-    size_t started, worked, finished; /* `worked` only if that is ordered */
-    bool starting, exhausted;
+    size_t started, worked, finished; /* job counts; `worked` is kept only with `orders_work` */
+    bool is_starting, is_exhausted;
     size_t failed_job; /* SIZE_MAX while all is well */
     struct failure failure;
 };
 
-/* A thread takes its jobs through all stages in slots of its own, so that their data stays in its
- * core's cache. While the oldest waits for its turn to finish, it works on later ones. */
+/* A thread takes each of its jobs through all stages, so the job's data stays in one core's cache.
+ * While its oldest job waits for its turn to finish, the thread works on later jobs. */
 struct worker {
     struct pipeline_state *run;
     size_t first_slot;
@@ -44,14 +44,14 @@ static size_t ring_size(const struct pipeline_state *run)
 }
 
 /* Calls a stage without the lock, for the job at this place in the ring. */
-static int call(struct worker *worker, int (*stage)(void *, size_t), size_t place)
+static int call_stage(struct worker *worker, int (*stage)(void *, size_t), size_t place)
 {
     struct pipeline_state *run = worker->run;
     pthread_mutex_unlock(&run->lock);
     int result = stage(run->context, worker->first_slot + place);
     pthread_mutex_lock(&run->lock);
     if (result < 0 && worker->jobs[place] < run->failed_job) {
-        run->exhausted = true;
+        run->is_exhausted = true;
         run->failed_job = worker->jobs[place];
         run->failure = *failure();
         pthread_cond_broadcast(&run->changed);
@@ -65,7 +65,7 @@ static void work_in_turn(struct worker *worker, size_t place)
     while (run->worked < worker->jobs[place])
         pthread_cond_wait(&run->changed, &run->lock);
     if (worker->jobs[place] < run->failed_job)
-        call(worker, run->pipeline->work, place);
+        call_stage(worker, run->pipeline->work, place);
     run->worked++;
     pthread_cond_broadcast(&run->changed);
 }
@@ -75,23 +75,23 @@ static void begin_job(struct worker *worker)
     struct pipeline_state *run = worker->run;
     size_t place = (worker->oldest + worker->count) % ring_size(run);
     worker->jobs[place] = run->started;
-    run->starting = true;
-    bool has_job = call(worker, run->pipeline->start, place) > 0;
-    run->starting = false;
-    run->exhausted |= !has_job;
+    run->is_starting = true;
+    bool has_job = call_stage(worker, run->pipeline->start, place) > 0;
+    run->is_starting = false;
+    run->is_exhausted |= !has_job;
     run->started += has_job;
     worker->count += has_job;
     pthread_cond_broadcast(&run->changed);
     if (has_job && run->pipeline->orders_work)
         work_in_turn(worker, place);
     else if (has_job && run->pipeline->work)
-        call(worker, run->pipeline->work, place);
+        call_stage(worker, run->pipeline->work, place);
 }
 
 static void finish_job(struct worker *worker)
 {
     if (worker->run->pipeline->finish)
-        call(worker, worker->run->pipeline->finish, worker->oldest);
+        call_stage(worker, worker->run->pipeline->finish, worker->oldest);
     worker->oldest = --worker->count ? (worker->oldest + 1) % ring_size(worker->run) : 0;
     worker->run->finished++;
     pthread_cond_broadcast(&worker->run->changed);
@@ -105,9 +105,9 @@ static void do_jobs(struct worker *worker)
         bool holds_job = worker->count && worker->jobs[worker->oldest] < run->failed_job;
         if (holds_job && worker->jobs[worker->oldest] == run->finished)
             finish_job(worker);
-        else if (!run->exhausted && !run->starting && worker->count < ring_size(run))
+        else if (!run->is_exhausted && !run->is_starting && worker->count < ring_size(run))
             begin_job(worker);
-        else if (holds_job || !run->exhausted)
+        else if (holds_job || !run->is_exhausted)
             pthread_cond_wait(&run->changed, &run->lock);
         else
             break;
@@ -115,7 +115,7 @@ static void do_jobs(struct worker *worker)
     pthread_mutex_unlock(&run->lock);
 }
 
-static void *help(void *context)
+static void *run_helper(void *context)
 {
     struct pipeline_state *run = context;
     sched_setaffinity(0, sizeof run->cores, &run->cores);
@@ -123,8 +123,8 @@ static void *help(void *context)
     return NULL;
 }
 
-/* The kernel may queue a new thread behind its creator for many milliseconds, so each is born on
- * another core and then set free. Fewer threads than asked for give the same result. */
+/* The kernel may queue a new thread behind its creator for many milliseconds. So each helper starts
+ * on another core, and then allows itself all cores again. Returns how many have started. */
 static unsigned start_helpers(struct pipeline_state *run, pthread_t *helpers, unsigned wanted)
 {
     pthread_attr_t elsewhere;
@@ -135,14 +135,15 @@ static unsigned start_helpers(struct pipeline_state *run, pthread_t *helpers, un
         CPU_CLR((size_t)sched_getcpu(), &others);
         pthread_attr_setaffinity_np(&elsewhere, sizeof others, &others);
     }
-    while (count < wanted && !pthread_create(&helpers[count], &elsewhere, help, run))
+    while (count < wanted && !pthread_create(&helpers[count], &elsewhere, run_helper, run))
         count++;
     pthread_attr_destroy(&elsewhere);
     return count;
 }
 
-/* Until the jobs have proved worth sharing: 1 if they have, 0 if none is left, or -1. Waiting for
- * input proves nothing, so it goes by the processor's time, which is dear to ask for. */
+/* Runs jobs on this thread. Returns 1 once they are worth sharing, 0 if none is left, or -1.
+ * It measures CPU time, because threads do not shorten a wait for input. Reading that clock is a
+ * system call, so the checks become rarer. */
 static int work_alone(const struct pipeline *pipeline, void *context, unsigned threads)
 {
     int64_t start_ns = threads > 1 ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
@@ -190,7 +191,7 @@ int pipeline_run(const struct pipeline *pipeline, void *context, unsigned thread
     return result > 0 ? work_together(pipeline, context, threads) : result;
 }
 
-struct covering {
+struct ranges {
     size_t count, step, next;
     range_worker *work;
     void *context;
@@ -199,22 +200,22 @@ struct covering {
 
 static int start_range(void *context, size_t slot)
 {
-    struct covering *covering = context;
-    covering->firsts[slot] = covering->next;
-    covering->next += covering->step;
-    return covering->firsts[slot] < covering->count;
+    struct ranges *ranges = context;
+    ranges->firsts[slot] = ranges->next;
+    ranges->next += ranges->step;
+    return ranges->firsts[slot] < ranges->count;
 }
 
 static int work_range(void *context, size_t slot)
 {
-    const struct covering *covering = context;
-    size_t first = covering->firsts[slot];
-    return covering->work(covering->context, first, MIN(first + covering->step, covering->count));
+    const struct ranges *ranges = context;
+    size_t first = ranges->firsts[slot];
+    return ranges->work(ranges->context, first, MIN(first + ranges->step, ranges->count));
 }
 
 int pipeline_cover(size_t count, size_t step, range_worker *work, void *context, unsigned threads)
 {
     static const struct pipeline pipeline = {.start = start_range, .work = work_range};
-    struct covering covering = {.count = count, .step = step, .work = work, .context = context};
-    return pipeline_run(&pipeline, &covering, count > step ? threads : 1);
+    struct ranges ranges = {.count = count, .step = step, .work = work, .context = context};
+    return pipeline_run(&pipeline, &ranges, count > step ? threads : 1);
 }

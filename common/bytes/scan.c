@@ -9,7 +9,7 @@ int file_window_show(struct file_window *window, uint64_t offset, size_t size, s
     uint64_t left = window->file.offset + window->file.size - offset;
     uint64_t window_end = window->offset + window->bytes.size;
     if (offset < window->offset || offset + MIN(size, left) > window_end) {
-        /* Reads grow while fields are near each other, and shrink after a long hop. */
+        /* Reads grow while fields are near each other, and shrink after a long skip. */
         bool is_near = offset >= window->offset && offset < window_end + WINDOW_MIN_BYTES;
         size_t usual = is_near ? MIN(2 * window->bytes.size, WINDOW_MAX_BYTES) : 0;
         usual = MAX(usual, WINDOW_MIN_BYTES);

@@ -1,4 +1,4 @@
-/* The wire cursor over a file: hops from field to field, reading only the bytes that it needs. */
+/* Walks the protobuf fields of a file, and reads only the bytes that it needs. */
 #pragma once
 
 #include "common/bytes/file.h"

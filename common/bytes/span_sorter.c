@@ -4,11 +4,12 @@
 
 enum { BATCH_SPANS = 8192, READ_SPANS = 4096, FEWEST_READ_SPANS = 128, NEAR_SPANS = 64 };
 
-/* A spill keeps the last few back, so that a span that is a little late starts no new run. */
+/* A spill keeps the last spans in memory, so that a slightly late span starts no new run. */
 enum { KEPT_SPANS = 512 };
 
-/* Rounding, and a parent that is added after its children, put a span some places off, which is
- * cheapest to mend at once. Far moves are rationed, as a sort does many of those better. */
+/* Moves the last span back to its place. Spans are often a few places late: times are rounded, and
+ * a parent may come after its children. Once far moves have cost as much as a pass over all spans,
+ * the rest is left to sort_in_memory(). */
 void span_sorter_place_last(struct span_sorter *sorter)
 {
     struct span *first = sorter->spans.items, *last = first + sorter->spans.count - 1;
@@ -76,7 +77,7 @@ static int write_run(struct span_sorter *sorter, size_t count)
 
 int span_sorter_spill(struct span_sorter *sorter)
 {
-    /* After a jump back in time, the end of what came before would be kept again and again. */
+    /* After a jump back in time, the same late spans would stay in memory at every spill. */
     size_t kept = sorter->is_unsorted && !sorter->early ? 0 : KEPT_SPANS;
     size_t count = sorter->spans.count - kept;
     if (sort_in_memory(sorter) ||
@@ -104,7 +105,8 @@ static int refill(struct sorted_run *run, int fd, size_t window_spans)
 
 enum { STAGE_COUNT = 3 };
 
-/* The runs that have spans left are a heap. While one thread merges a batch, others consume. */
+/* Merges the spilled runs, which form a heap. One thread merges a batch while others consume the
+ * earlier batches. */
 struct merge {
     int fd;
     struct sorted_run **heap;
@@ -171,7 +173,7 @@ static int consume_batch(void *context, size_t slot)
                           batch->size / sizeof(struct span));
 }
 
-/* The runs share the sorter's own memory, for their windows. */
+/* Each run is read through a window in the sorter's own array, which is empty by now. */
 static int open_runs(struct span_sorter *sorter, struct merge *merge, struct sorted_run *runs)
 {
     size_t count = merge->run_count;

@@ -26,18 +26,18 @@ typedef int span_preparer(void *context, struct span *spans, size_t count);
 
 /* Zeroed means empty. */
 struct span_sorter {
-    /* Optional, for spans that are known to be in order but for a few places. `early` then gets
-     * them in batches as they come, nothing is spilled, and draining passes on only the rest. */
+    /* Optional, for spans that are known to be at most a few places out of order. `early` gets the
+     * spans in batches as they are added, and nothing is spilled. Draining passes on the rest. */
     span_consumer *early;
     void *context;
-    unsigned threads; /* with more than one, a consumer is called from any of them, in turn */
+    unsigned threads; /* consumers are called in turn, from any of these threads */
 
     /* private */
     bool is_unsorted;
-    size_t far_moves; /* since the last sort */
+    size_t far_moves; /* the places that far spans have moved since the last sort */
     ARRAY(struct span) spans;
     struct spool spool;
-    ARRAY(uint64_t) run_ends; /* the spool's ordered runs, as offsets */
+    ARRAY(uint64_t) run_ends; /* where each ordered run ends in the spool */
     struct span last_spilled;
 };
 
@@ -62,7 +62,8 @@ MUST_CHECK static inline int span_sorter_add(struct span_sorter *sorter, struct 
 /* Passes all spans on in order, in batches, and leaves the sorter empty. */
 MUST_CHECK int span_sorter_drain(struct span_sorter *sorter, span_consumer *consume, void *context);
 
-/* Likewise, through two consumers that run beside each other. The first may change the spans. */
+/* As span_sorter_drain(), but each batch first goes to `prepare`, which may change its spans. The
+ * two callbacks run at the same time, on different batches. */
 MUST_CHECK int span_sorter_drain_through(struct span_sorter *sorter, span_preparer *prepare,
                                          span_consumer *consume, void *context);
 

@@ -12,8 +12,8 @@ struct str {
     size_t size;
 };
 
-/* Sums of 64-bit times and costs, which cannot wrap in any input that fits a disk.
- * Aligned as a pointer is, which spares rows and arenas their padding. */
+/* For sums of 64-bit times and costs, which cannot overflow in any input that fits on a disk.
+ * The alignment of 8 saves padding in rows and arenas. */
 typedef __int128 int128 __attribute__((aligned(8)));
 
 #define STR(literal) ((struct str){"" literal, sizeof(literal) - 1})
@@ -106,8 +106,8 @@ struct str str_trim(struct str s);
 /* What follows the last `separator`, or all of `s` if it has none. */
 struct str str_last_part(struct str s, const char *separator);
 
-/* Takes the text before the next separator off `rest`; false once every part, even an empty last
- * one, has been taken. `rest->data` is NULL as soon as no separator was left. */
+/* Takes the text before the next separator off `rest`. Returns false once every part has been
+ * taken, including an empty last part. `rest->data` is NULL after the last part. */
 bool str_split(struct str *rest, char separator, struct str *part);
 
 /* Decimal digits only; false, leaving `value` alone, on anything else or on overflow. */

@@ -3,7 +3,7 @@
 
 enum { HELP_COLUMN = 28, HELP_WIDTH = 79 };
 
-/* Ends the line that began at `start` with the help, wrapped. */
+/* Appends the wrapped help text to the line that began at `start`. */
 static void print_explanation(struct buffer *out, size_t start, const char *help)
 {
     struct str rest = str_from(help), word;

@@ -118,7 +118,7 @@ static unsigned rank_of(const struct screen *screen, const struct screen_column 
     return screen->view->requested & COLUMN_BIT(shown->index) ? 1 : shown->column->screen_rank;
 }
 
-/* Gives the column the least room in which it is worth reading. */
+/* Gives the column its smallest useful width, or leaves out a minor column that does not fit. */
 static void show_column(struct screen *screen, struct screen_column *shown)
 {
     size_t enough = is_main(shown) ? MAX(screen->width * 2 / 5, TEXT_WIDTH) : TEXT_WIDTH;
@@ -131,8 +131,9 @@ static void show_column(struct screen *screen, struct screen_column *shown)
         shown->width = 0;
 }
 
-/* Narrows the widest text, or widens those that are cut, a cell at a time. */
-static void share_out(struct screen *screen)
+/* Fits the total width, one cell at a time: narrows the widest text column, or widens the narrowest
+ * one that is cut. The main column counts as half its width, so it gets twice the room. */
+static void fit_text_columns(struct screen *screen)
 {
     struct screen_column *end = screen->columns + screen->column_count;
     for (size_t used = used_width(screen); used != screen->width;) {
@@ -170,7 +171,7 @@ void screen_fit(struct screen *screen)
                 screen->bar_width = 0;
         }
     }
-    share_out(screen);
+    fit_text_columns(screen);
 }
 
 static void pad(struct buffer *out, size_t width)
@@ -271,7 +272,7 @@ static void print_wrapped(const struct screen *screen, struct str text, size_t m
                           struct buffer *out)
 {
     for (struct str paragraph; text.size && str_split(&text, '\n', &paragraph);) {
-        /* A legend that sets colours is laid out by its writer. */
+        /* A paragraph with colour codes is a legend, which the caller has laid out. */
         size_t width = str_contains(paragraph, "\033")
                            ? SIZE_MAX
                            : MAX(screen->width, NARROWEST + margin) - margin;

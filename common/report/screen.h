@@ -7,7 +7,7 @@
 struct screen_column {
     size_t index;
     const struct column *column;
-    size_t natural_width, width; /* a width of 0 leaves it out */
+    size_t natural_width, width; /* a width of 0 hides the column */
 };
 
 struct screen {
@@ -15,8 +15,8 @@ struct screen {
     size_t width;
     bool has_color, has_unicode;
 
-    /* Optional: a picture of the row in exactly `width` cells, after the numbers. It takes the
-     * place of the bar of a COLUMN_BAR. */
+    /* Optional: draws a picture of the row in exactly `width` cells, after the numbers. The picture
+     * replaces the bar of a COLUMN_BAR. */
     void (*draw)(void *context, const struct screen *screen, const struct cell *cells, size_t width,
                  struct buffer *out);
     void *context;
@@ -33,7 +33,8 @@ void screen_init(struct screen *screen, const struct view *view, bool is_termina
 
 void screen_measure(struct screen *screen, const struct cell *cells, size_t indent_width);
 
-/* Drops empty columns, then those of the highest rank, and shares the rest out among the texts. */
+/* Hides empty columns, and those of the highest `screen_rank` until the row fits. Text columns
+ * share the width that remains. */
 void screen_fit(struct screen *screen);
 
 void screen_print_header(const struct screen *screen, struct buffer *out);
@@ -45,5 +46,5 @@ void screen_print_row(const struct screen *screen, const struct cell *cells, str
 /* Wraps text, which is already escaped, at the width. */
 void screen_print_note(const struct screen *screen, struct str text, struct buffer *out);
 
-/* An SGR code such as "1" for bold, or "" to end it; nothing unless colour is on. */
+/* Writes an SGR code such as "1" for bold, or "" to reset. Does nothing without colour. */
 void screen_style(const struct screen *screen, const char *code, struct buffer *out);

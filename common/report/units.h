@@ -8,10 +8,10 @@ void units_print_time(struct buffer *out, int128 ps);
 void units_print_bytes(struct buffer *out, double bytes);
 void units_print_decimal(struct buffer *out, double value);
 
-/* Any cell for a person, escaped. */
+/* Writes any cell for a person to read, escaped. */
 void units_print_cell(struct buffer *out, const struct column *column, const struct cell *cell);
 
-/* Option values; a failure is one of usage, and names the option. */
+/* These parse the value of an option. A failure is a usage error that names the option. */
 MUST_CHECK int units_parse_count(const char *option, const char *text, uint64_t lowest,
                                  uint64_t *count);
 MUST_CHECK int units_parse_time(const char *option, const char *text, int64_t *ps); /* "2.5ms" */

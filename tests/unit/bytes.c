@@ -216,7 +216,7 @@ static int compare_numbers(const void *a, const void *b, void *context)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-TEST(sorting_in_piles_agrees_with_plain_sorting)
+TEST(sample_sort_agrees_with_plain_sorting)
 {
     static const size_t counts[] = {1, 2048, 2049, 100000};
     uint64_t seed = 8;
@@ -294,7 +294,7 @@ int main(void)
         cmocka_unit_test(escapes_are_inert_and_read_back),
         cmocka_unit_test(spans_sort_in_memory_and_on_disk),
         cmocka_unit_test(jobs_finish_in_order_up_to_the_first_failure),
-        cmocka_unit_test(sorting_in_piles_agrees_with_plain_sorting),
+        cmocka_unit_test(sample_sort_agrees_with_plain_sorting),
         cmocka_unit_test(percentiles_are_within_one_percent),
         cmocka_unit_test(op_names_split_into_name_and_type),
     };

@@ -50,7 +50,7 @@ int64_t hlo_dot_flops(const struct hlo_instruction *dot, const Hlo__Instruction 
         return HLO_UNKNOWN;
     int64_t flops = product_flops(dot, axes->lhs_contracting, axes->n_lhs_contracting);
 
-    /* The groups of a ragged contraction share one axis among them. */
+    /* The groups of a ragged dot divide the contracted axis among themselves. */
     for (size_t i = 0; ragged && ragged->n_lhs_ragged && i < axes->n_lhs_contracting; i++)
         if (axes->lhs_contracting[i] == ragged->lhs_ragged[0])
             return quotient(flops, hlo_dimension(dot->shape, 0));
@@ -187,7 +187,7 @@ static int64_t gemm_flops(const struct hlo_instruction *call, struct str config)
     return count < 0 ? HLO_UNKNOWN : product_flops(call, contracted, (size_t)count);
 }
 
-/* The two products around the scores, or the four of their gradients; masks are not deducted. */
+/* Counts the two matrix products of attention, or the four of its gradient. Masks are ignored. */
 static int64_t attention_flops(const struct hlo_instruction *call, struct str config,
                                bool is_backward)
 {
@@ -201,7 +201,7 @@ static int64_t attention_flops(const struct hlo_instruction *call, struct str co
     return rank > 0 ? hlo_product(flops, FLOPS_PER_MULTIPLY_ADD << is_backward) : HLO_UNKNOWN;
 }
 
-/* A call that returns a tuple ends it with its workspace, a vector of bytes, which is left out. */
+/* A library call's result tuple ends with its workspace, a byte vector, which is not counted. */
 static int64_t result_bytes(const struct hlo_shape *shape)
 {
     const struct hlo_shape *last =

@@ -14,6 +14,6 @@ int64_t hlo_convolution_flops(const struct hlo_instruction *convolution,
                               const Hlo__Instruction *proto);
 struct hlo_cost hlo_triangular_solve_cost(const struct hlo_instruction *solve);
 
-/* Knows cuBLAS, cuBLASLt and cuDNN, under whose names XLA also calls hipBLASLt and MIOpen. */
+/* Knows cuBLAS, cuBLASLt and cuDNN. XLA uses the same call targets for hipBLASLt and MIOpen. */
 struct hlo_cost hlo_custom_call_cost(const struct hlo_instruction *call,
                                      const Hlo__Instruction *proto);

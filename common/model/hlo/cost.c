@@ -3,10 +3,10 @@
 #include "common/bytes/message.h"
 #include "common/model/hlo/contraction.h"
 
-/* What is worked out once per computation. */
+/* Computed once for each computation. */
 struct hlo_cost_memo {
     struct hlo_cost total;
-    int64_t fused_bytes;                    /* what a fusion of it reads and writes */
+    int64_t fused_bytes;                    /* read and written by a fusion of this computation */
     const struct hlo_instruction *indexing; /* its first gather or scatter */
     int64_t parameter_read_bytes[];
 };
@@ -38,7 +38,7 @@ static struct hlo_cost add_costs(struct hlo_cost a, struct hlo_cost b)
 /* How much of one fused instruction's value its users read. */
 struct reads {
     int64_t bytes;
-    bool is_read_whole; /* most users can share one read */
+    bool is_read_whole; /* later users then share that read */
     const struct hlo_instruction *last_user;
 };
 
@@ -139,7 +139,7 @@ static struct hlo_cost fusion_cost(struct hlo_module *module, const struct hlo_i
     return (struct hlo_cost){.flops = memo->total.flops, .bytes = memo->fused_bytes};
 }
 
-static int64_t dearer(int64_t a, int64_t b)
+static int64_t max_or_unknown(int64_t a, int64_t b)
 {
     return a < 0 || b < 0 ? HLO_UNKNOWN : MAX(a, b);
 }
@@ -151,16 +151,16 @@ static struct hlo_cost control_flow_cost(struct hlo_module *module,
     for (size_t i = 1; i < caller->callee_count; i++) {
         struct hlo_cost next = callee_cost(module, caller, i);
         if (caller->opcode->kind == HLO_CONDITIONAL)
-            cost = (struct hlo_cost){.flops = dearer(cost.flops, next.flops),
-                                     .bytes = dearer(cost.bytes, next.bytes)};
+            cost = (struct hlo_cost){.flops = max_or_unknown(cost.flops, next.flops),
+                                     .bytes = max_or_unknown(cost.bytes, next.bytes)};
         else
             cost = add_costs(cost, next);
     }
     return cost;
 }
 
-/* The operands are n arrays, the indices and n updates. Each update is read, and so is the part
- * of the array that is then written. */
+/* The operands are n arrays, the indices and n updates. An update's size counts three times: the
+ * update is read, and its place in the array is read and written. */
 static struct hlo_cost scatter_cost(struct hlo_module *module,
                                     const struct hlo_instruction *scatter)
 {
@@ -173,7 +173,7 @@ static struct hlo_cost scatter_cost(struct hlo_module *module,
                              .bytes = bytes};
 }
 
-/* How often a function of two values is applied to reduce one window. */
+/* How many applications of the reducer one window takes. */
 static int64_t steps_per_window(const Hlo__Window *window)
 {
     int64_t elements = 1;
@@ -232,11 +232,12 @@ static bool transposes_in_place(const struct hlo_instruction *transpose,
     return true;
 }
 
-/* For the kinds whose cost depends on their attributes. `bytes` is the usual count. */
+/* For opcodes whose cost depends on their attributes. `bytes` is the size of operands
+ * and result. */
 static struct hlo_cost cost_by_attributes(struct hlo_module *module,
                                           const struct hlo_instruction *instruction, int64_t bytes)
 {
-    /* Costing a callee would replace the unpacked attributes, so it comes first. */
+    /* Costing a callee overwrites the scratch arena, so callees come before hlo_unpack(). */
     int64_t first_flops = callee_cost(module, instruction, 0).flops;
     int64_t second_flops = callee_cost(module, instruction, 1).flops;
     const Hlo__Instruction *proto = hlo_unpack(module, instruction, &module->scratch);

@@ -17,7 +17,7 @@ static int malformed(const struct hlo_instruction *instruction)
     return fail("instruction %.*s is malformed", STR_ARG(instruction->name));
 }
 
-struct unread_fields {
+struct undecoded_fields {
     struct str attributes, metadata;
 };
 
@@ -27,15 +27,15 @@ static void append(struct str *to, struct str bytes)
     to->size += bytes.size;
 }
 
-/* What struct hlo_instruction has already is most of the fields, and protobuf-c is slow. */
-static struct unread_fields unread_fields_of(const struct hlo_instruction *instruction,
-                                             struct arena *scratch)
+/* Leaves out the fields that struct hlo_instruction already has, because protobuf-c is slow. */
+static struct undecoded_fields split_fields(const struct hlo_instruction *instruction,
+                                            struct arena *scratch)
 {
     char *room = arena_alloc(scratch, instruction->proto.size, 2);
     if (!room)
-        return (struct unread_fields){0};
-    struct unread_fields unread = {.attributes = {room, 0},
-                                   .metadata = {room + instruction->proto.size, 0}};
+        return (struct undecoded_fields){0};
+    struct undecoded_fields undecoded = {.attributes = {room, 0},
+                                         .metadata = {room + instruction->proto.size, 0}};
     struct wire wire = wire_over(instruction->proto);
     struct wire_field field;
     for (const uint8_t *at = wire.at; wire_next(&wire, &field); at = wire.at) {
@@ -52,24 +52,24 @@ static struct unread_fields unread_fields_of(const struct hlo_instruction *instr
         case HLO_INSTRUCTION_CALLEE_IDS:
             break;
         case HLO_INSTRUCTION_METADATA:
-            append(&unread.metadata, field.bytes);
+            append(&undecoded.metadata, field.bytes);
             break;
         default:
-            append(&unread.attributes, wire_rest((struct wire){at, wire.at}));
+            append(&undecoded.attributes, wire_rest((struct wire){at, wire.at}));
         }
     }
-    return unread;
+    return undecoded;
 }
 
 const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
                                    const struct hlo_instruction *instruction, struct arena *scratch)
 {
     arena_clear(scratch);
-    struct unread_fields unread = unread_fields_of(instruction, scratch);
+    struct undecoded_fields undecoded = split_fields(instruction, scratch);
     Hlo__Instruction *proto =
-        message_unpack(&hlo__instruction__descriptor, unread.attributes, scratch);
-    if (!proto ||
-        !(proto->metadata = message_unpack(&hlo__metadata__descriptor, unread.metadata, scratch))) {
+        message_unpack(&hlo__instruction__descriptor, undecoded.attributes, scratch);
+    if (!proto || !(proto->metadata =
+                        message_unpack(&hlo__metadata__descriptor, undecoded.metadata, scratch))) {
         malformed(instruction);
         return NULL;
     }
@@ -94,7 +94,7 @@ void *hlo_unpack_part(const struct hlo_module *module, const ProtobufCMessageDes
 
 unsigned hlo_input_bits(const struct hlo_instruction *instruction)
 {
-    /* What follows a library call's two matrices are scales and biases. */
+    /* A library call's operands after its two matrices are scales and biases. */
     size_t count = instruction->opcode->kind == HLO_CUSTOM_CALL ? MIN(instruction->operand_count, 2)
                                                                 : instruction->operand_count;
     unsigned bits = 0;
@@ -171,7 +171,7 @@ static struct str source_of(struct hlo_module *module, const Hlo__Metadata *meta
     return buffer_view(&module->source);
 }
 
-/* Only the fields that a description needs, and without the copies that protobuf-c makes. */
+/* Reads only the fields that a description needs, which is faster than protobuf-c. */
 static bool read_metadata(struct str bytes, Hlo__Metadata *metadata)
 {
     struct wire wire = wire_over(bytes);

@@ -8,8 +8,9 @@ typedef ARRAY(int64_t) id_list;
 
 struct decoder {
     struct hlo_module *module;
-    struct hash_index computations;  /* those decoded so far, by id */
-    id_list operand_ids, callee_ids; /* of a whole computation; of one instruction */
+    struct hash_index computations; /* the computations decoded so far, by id */
+    id_list operand_ids;            /* of the current computation */
+    id_list callee_ids;             /* of the current instruction */
 };
 
 struct wire_field hlo_field(struct str message, uint32_t tag)
@@ -200,7 +201,7 @@ static bool count_fields(struct str message, uint32_t tag, size_t *count)
     return wire_done(&wire);
 }
 
-/* The same for the fields inside each `outer` field. */
+/* As count_fields(), for the fields inside each `outer` field. */
 static bool count_nested(struct str message, uint32_t outer, uint32_t inner, size_t *count)
 {
     struct wire wire = wire_over(message);

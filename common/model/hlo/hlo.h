@@ -1,9 +1,8 @@
-/* A compiled XLA program, indexed in place: names are views of the HloProto's bytes, and an
- * instruction's attributes are unpacked only when they are asked for.
+/* A compiled XLA program. Names are views of the HloProto's bytes, and an instruction's attributes
+ * are unpacked only on request.
  *
- * Callees precede their callers and operands their users, as XLA itself requires, so there are no
- * cycles; calls nest at most HLO_MAX_DEPTH deep. Threads may share a module only while it is const.
- */
+ * Callees precede their callers, and operands precede their users, so there are no cycles. Calls
+ * nest at most HLO_MAX_DEPTH deep. Threads may share a module only through a const pointer. */
 #pragma once
 
 #include "common/bytes/wire.h"
@@ -12,7 +11,8 @@
 
 enum { HLO_MAX_INSTRUCTIONS = 20000000 };
 
-/* The fields that are read in place, as their messages are too large or too many to unpack. */
+/* These fields are read with the wire cursor, because their messages are too large or too many
+ * for protobuf-c. */
 enum hlo_tag {
     HLO_PROTO_MODULE = BYTES_TAG(1),
     HLO_PROTO_BUFFERS = BYTES_TAG(3),
@@ -52,7 +52,7 @@ enum hlo_tag {
     HLO_TRACE_EVENT = BYTES_TAG(1),
 };
 
-/* Of one execution. Either may be HLO_UNKNOWN. */
+/* The cost of one execution. Either number may be HLO_UNKNOWN. */
 struct hlo_cost {
     int64_t flops, bytes;
 };
@@ -72,7 +72,7 @@ struct hlo_instruction {
 struct hlo_computation {
     struct str name, thread;
     int64_t id;
-    struct hlo_instruction *instructions; /* a run of the module's */
+    struct hlo_instruction *instructions; /* a slice of the module's array */
     size_t instruction_count;
     const struct hlo_instruction *root;
     const struct hlo_instruction **parameters; /* by number */
@@ -81,7 +81,7 @@ struct hlo_computation {
 
     /* private to this folder */
     unsigned call_depth;
-    const struct hlo_instruction **by_id; /* NULL if they are in that order */
+    const struct hlo_instruction **by_id; /* NULL if `instructions` is sorted by id */
     struct hlo_cost_memo *memo;
 };
 
@@ -94,7 +94,7 @@ struct hlo_module {
     const Hlo__FrameIndex *frames;
 
     /* private to this folder */
-    struct buffer fields; /* those of the HloModuleProto that are not decoded above */
+    struct buffer fields; /* the HloModuleProto's fields that are not decoded above */
     ARRAY(struct str) payloads;
     struct hash_index by_name; /* built by the first hlo_find() */
     struct buffer source;
@@ -114,7 +114,7 @@ MUST_CHECK int hlo_outline(struct str bytes, struct hlo_outline *outline);
 struct hlo_module *hlo_decode(struct str bytes);
 void hlo_free(struct hlo_module *module);
 
-/* The first of that name, or NULL. Fused instructions come last. */
+/* The first instruction of that name, or NULL. Instructions outside fusions are preferred. */
 const struct hlo_instruction *hlo_find(struct hlo_module *module, struct str name);
 const struct hlo_instruction *hlo_find_id(const struct hlo_computation *computation, int64_t id);
 
@@ -124,9 +124,9 @@ MUST_CHECK int hlo_index_ids(struct hlo_module *module, struct hlo_computation *
 /* The last field with this tag in a message; its tag is 0 if there is none. */
 struct wire_field hlo_field(struct str message, uint32_t tag);
 
-/* All other attributes, in `scratch`, which is cleared first; NULL if they are malformed.
- * `metadata` is always set, and `backend_config` also where the module holds it for the
- * instruction. */
+/* Clears `scratch` and unpacks into it the attributes that struct hlo_instruction lacks. NULL if
+ * they are malformed. `metadata` is always set. `backend_config` is also set when the module stores
+ * the config apart from the instruction. */
 const Hlo__Instruction *hlo_unpack(const struct hlo_module *module,
                                    const struct hlo_instruction *instruction,
                                    struct arena *scratch);
@@ -146,9 +146,10 @@ struct hlo_description {
 MUST_CHECK int hlo_describe(struct hlo_module *module, const struct hlo_instruction *instruction,
                             struct hlo_description *description);
 
-/* Counts as XLA's cost analysis does. A caller's cost includes its callees': one iteration of a
- * loop, and the dearest branch of a conditional. What includes an unknown cost is unknown. */
+/* Counts as XLA's cost analysis does. A caller's cost includes the cost of its callees: one
+ * iteration of a loop, or the costliest branch of a conditional. If a part is unknown, so is the
+ * sum. */
 struct hlo_cost hlo_cost(struct hlo_module *module, const struct hlo_instruction *instruction);
 
-/* The bits per element of its widest operand, or 0. Hardware is faster on 8 and on 4 bits. */
+/* The bits per element of the instruction's widest operand, or 0. Peak flops depend on this. */
 unsigned hlo_input_bits(const struct hlo_instruction *instruction);

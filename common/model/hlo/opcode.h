@@ -47,5 +47,5 @@ struct hlo_opcode {
 /* `opcodes` starts as DICT(struct hlo_opcode) and owns the result. */
 const struct hlo_opcode *hlo_opcode_intern(struct dict *opcodes, struct str name);
 
-/* Whether the name is one of a list's, which are separated by spaces. */
+/* Whether `name` is a word of `list`, whose words are separated by spaces. */
 bool hlo_is_among(struct str name, const char *list);

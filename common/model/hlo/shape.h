@@ -7,7 +7,7 @@
 /* How deep tuples may nest, and how long a chain of computations that call each other may be. */
 enum { HLO_MAX_DEPTH = 100 };
 
-/* Counts, sizes and costs are never negative. One that is not known, or too large, is this. */
+/* Counts, sizes and costs are never negative. This marks one that is unknown or too large. */
 enum { HLO_UNKNOWN = -1 };
 
 static inline int64_t hlo_sum(int64_t a, int64_t b)
@@ -47,7 +47,7 @@ struct hlo_shape {
     const Hlo__Shape *proto;
     const struct hlo_shape **members; /* of a tuple */
     size_t member_count;
-    unsigned depth;   /* of the tuples in it */
+    unsigned depth;   /* how deep its tuples nest */
     int64_t elements; /* of all arrays in it */
     int64_t bytes;    /* of all arrays in it, without the padding of tiles */
 };
@@ -63,7 +63,7 @@ struct hlo_shapes {
 const struct hlo_shape *hlo_shape_decode(struct hlo_shapes *shapes, struct str bytes);
 void hlo_shapes_free(struct hlo_shapes *shapes);
 
-/* HLO_UNKNOWN if it has no such axis. */
+/* HLO_UNKNOWN if the shape has no such axis. */
 static inline int64_t hlo_dimension(const struct hlo_shape *shape, int64_t axis)
 {
     return (uint64_t)axis < shape->proto->n_dimensions ? shape->proto->dimensions[axis]
