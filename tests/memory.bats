@@ -39,8 +39,15 @@ survives() {
 
 @test "xkernels, as each allocation fails" {
     survives xkernels '-O pb mlp.xplane.pb' '-c +p50_ns -O table events.pb.zst' \
-        'kernels.tsv kernels.csv' '--baseline kernels.tsv gpu.xplane.pb' \
-        '-j2 gpu.xplane.pb gpu.xplane.pb gpu.xplane.pb gpu.xplane.pb'
+        'kernels.tsv kernels.csv' '--baseline kernels.tsv gpu.xplane.pb'
+}
+
+@test "files that are read side by side, as each allocation fails" {
+    [ -z "${SANITIZED-}" ] || skip "ASan aborts if its own allocation for a new thread fails"
+    for program in xkernels xstep; do
+        survives $program '-j2 gpu.xplane.pb gpu.xplane.pb gpu.xplane.pb gpu.xplane.pb'
+    done
+    survives xhlo '-j2 mlp.xplane.pb mlp.xplane.pb mlp.xplane.pb mlp.xplane.pb'
 }
 
 @test "xopprof, as each allocation fails" {
