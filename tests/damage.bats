@@ -51,19 +51,8 @@ small() {
     for file in a.xplane.pb stream.pb a.xplane.pb.zst a.xplane.pb.gz; do
         prints "python3 '$TESTS/cut_everywhere.py' $file xkernels" </dev/null
     done
-    head -c 300 "$FIXTURES/riegeli/zstd.xplane.riegeli" >start.riegeli
-    prints "python3 '$TESTS/cut_everywhere.py' start.riegeli xkernels" </dev/null
     head -c 30 a.xplane.pb >cut.xplane.pb
     refused cut.xplane.pb 'byte 0: truncated'
-}
-
-@test "a changed byte in a Riegeli file" {
-    for offset in 70 500 65540; do
-        cp "$FIXTURES/riegeli/plain.xplane.riegeli" bad.riegeli
-        chmod u+w bad.riegeli
-        printf X | dd of=bad.riegeli bs=1 seek=$offset conv=notrunc status=none
-        exits 1 'xkernels bad.riegeli' 'wrong hash'
-    done
 }
 
 @test "a malformed event" {

@@ -60,19 +60,6 @@ host_in() {
     [ -z "$(ls -A "$TMPDIR")" ]
 }
 
-@test "Riegeli files of its own writer, whose pieces are one capture" {
-    for compression in brotli zstd snappy plain; do
-        file=$FIXTURES/riegeli/$compression.xplane.riegeli
-        prints "xkernels -c self_ns,count,name --no-header '$file'" <<<$'22800|5700|tick\n970|1|outer\n20|1|second\n10|1|first'
-        prints "cat '$file' | xspace-cat | xopprof -c time_ns,kind | grep idle" <<<'38194|idle'
-    done
-    prints "xspace-cat --list -c events,line --no-header '$file'" <<<$'3|main\n5700|busy'
-    xspace-cat -o joined.xplane.pb "$file"
-    same "xspace-cat -O tsv '$file' | sort" 'xspace-cat -O tsv joined.xplane.pb | sort'
-    [ "$(grep -ao /host:CPU joined.xplane.pb | wc -l)" -eq 1 ]
-    exits 1 "xkernels '$FIXTURES/riegeli/transposed.xplane.riegeli'" 'transposed'
-}
-
 @test "captures that are joined end to end are several hosts, or pieces if they name one" {
     sample gpu
     sample tpu

@@ -33,8 +33,8 @@ survives() {
 
 @test "xspace-cat, as each allocation fails" {
     survives xspace-cat 'gpu.xplane.pb -o out/events.pb.zst' '-O tsv events.pb.zst' \
-        '-O xspace --from 1ns tpu.xplane.pb.gz' '-O trace gpu.xplane.pb' '--check gpu.xplane.pb' \
-        '--list -O table tpu.xplane.pb'
+        '-O xspace --from 1ns tpu.xplane.pb.gz' '-O trace --plane GPU --event gemm gpu.xplane.pb' \
+        '--check gpu.xplane.pb' '--list -O table tpu.xplane.pb'
 }
 
 @test "xkernels, as each allocation fails" {

@@ -13,6 +13,7 @@ void catalog_init(struct catalog *catalog)
 void catalog_free(struct catalog *catalog)
 {
     dict_free(&catalog->entries);
+    arena_free(&catalog->arena);
     dict_free(&catalog->labels);
     buffer_free(&catalog->proto);
     buffer_free(&catalog->loaded);
@@ -56,7 +57,7 @@ static int name_entry(struct catalog *catalog, struct entry *entry, struct str n
         return -1;
     if (++*uses > 1)
         buffer_printf(text, "#%zu", *uses);
-    entry->label = arena_copy(&catalog->entries.arena, buffer_view(text));
+    entry->label = arena_copy(&catalog->arena, buffer_view(text));
     entry->name = str_head(entry->label, name.size);
     return memory_check();
 }
@@ -81,7 +82,7 @@ static struct entry *admit(struct catalog *catalog, const struct entry *like, bo
     if (!entry || !*is_new)
         return entry;
     *entry = *like;
-    entry->host = arena_copy(&catalog->entries.arena, like->host);
+    entry->host = arena_copy(&catalog->arena, like->host);
     if (name_entry(catalog, entry, like->name))
         return NULL;
     entry->match = catalog->wanted ? match_of(entry, catalog->wanted) : MATCH_LABEL;

@@ -34,6 +34,7 @@ struct catalog {
     /* private */
     struct dict labels; /* how often each was taken */
     struct buffer loaded, text;
+    struct arena arena; /* the labels and hosts of the entries */
 };
 
 void catalog_init(struct catalog *catalog);

@@ -1,5 +1,7 @@
 #include "xspace-cat/selection.h"
 
+#include <errno.h>
+
 int selection_add_pattern(struct selection *selection, enum pattern_target target,
                           const char *pattern)
 {
@@ -10,6 +12,8 @@ int selection_add_pattern(struct selection *selection, enum pattern_target targe
         return code;
     regerror(code, compiled, cause, sizeof cause);
     selection->patterns[target].count--;
+    if (code == REG_ESPACE)
+        return fail_out_of_memory();
     return fail_usage("'%s' is not a regular expression: %s", pattern, cause);
 }
 
@@ -19,10 +23,13 @@ static bool matches(const struct selection *selection, enum pattern_target targe
     bool found = !selection->patterns[target].count;
     if (!found)
         buffer_add(&copy, name);
+    errno = 0;
     ARRAY_EACH (pattern, &selection->patterns[target])
         found = found ||
                 !regexec(pattern, buffer_string(&copy), 1,
                          &(regmatch_t){.rm_so = 0, .rm_eo = (regoff_t)copy.size}, REG_STARTEND);
+    if (!found && errno == ENOMEM) /* glibc reports a failed allocation as REG_NOMATCH */
+        failure_set_out_of_memory();
     buffer_free(&copy);
     return found;
 }
