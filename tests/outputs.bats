@@ -91,7 +91,61 @@ END
     exits 2 'xkernels -O tsv -o gpu.xplane.pb gpu.xplane.pb' 'name of a capture'
     exits 2 'xkernels --tee ./new.tsv -o new.tsv gpu.xplane.pb' 'a file of its own'
     exits 2 'xkernels --tee rows.tsv gpu.xplane.pb >rows.tsv' 'a file of its own'
-    exits 2 'xkernels -o rows.tsv.gz gpu.xplane.pb' '\.zst'
+    exits 2 'xkernels --tee /dev/stdout gpu.xplane.pb | cat' 'a file of its own'
+    exits 2 'xkernels -O tsv -o rows.xplane.pb.gz gpu.xplane.pb' 'name of a capture'
+}
+
+@test ".gz compresses any output, and pprof is gzip exactly once" {
+    long
+    xkernels -o rows.csv.gz long.xplane.pb
+    same 'xkernels -O csv long.xplane.pb' 'gzip -dc rows.csv.gz'
+    xspace-cat -o copy.xplane.pb.gz long.xplane.pb
+    same 'xspace-cat -O xspace long.xplane.pb' 'gzip -dc copy.xplane.pb.gz'
+    xopprof -O pprof long.xplane.pb | gzip -d >message
+    protoc --decode_raw <message | grep -x '6: "kernel29999"'
+    xopprof -O pprof -o profile.pb.gz long.xplane.pb
+    xopprof -o profile.pprof.zst long.xplane.pb
+    same 'cat message' 'gzip -dc profile.pb.gz'
+    same 'cat message' 'zstd -dc profile.pprof.zst | gzip -d'
+}
+
+@test "an output that is also an input or a baseline is refused, under any name" {
+    mkdir logs
+    sample gpu
+    cp gpu.xplane.pb logs
+    xhlo --extract logs "$FIXTURES/jax/mlp.xplane.pb.zst" >/dev/null
+    xkernels -o rows.tsv gpu.xplane.pb
+    ln -s rows.tsv soft.tsv
+    ln rows.tsv hard.tsv
+    cksum ./*.* logs/* >"$TMPDIR/before"
+    for command in 'xspace-cat --event nothing -o gpu.xplane.pb ./gpu.xplane.pb' \
+        'xspace-cat -o logs/gpu.xplane.pb logs' 'xhlo -o logs/*.hlo_proto.pb logs' \
+        'xspace-cat gpu.xplane.pb >>gpu.xplane.pb' 'xkernels -o rows.tsv <rows.tsv' \
+        'xkernels -o '{soft,hard}'.tsv rows.tsv' 'xkernels --tee rows.tsv soft.tsv' \
+        'xkernels --tee new.tsv -o rows.tsv rows.tsv' \
+        {xkernels,xopprof,xstep}' --baseline rows.tsv -o rows.tsv gpu.xplane.pb'; do
+        exits 2 "$command" 'both read and written'
+    done
+    same "cat '$TMPDIR/before'" 'cksum ./*.* logs/*'
+}
+
+@test "a closed standard stream does not lend its number to a file" {
+    { cat "$FIXTURES/gpu.txt" && echo 'warning careful'; } | mkspace a.xplane.pb
+    for closed in '2>&-' '>&- 2>&-' '<&- >&- 2>&-'; do
+        exits 0 "xkernels -o rows.tsv a.xplane.pb $closed"
+        same 'xkernels -q a.xplane.pb' 'cat rows.tsv'
+    done
+    exits 1 'xkernels -q a.xplane.pb >&-' 'cannot write standard output'
+    exits 1 'xkernels -o rows.tsv <&-' 'standard input: cannot read'
+}
+
+@test "an open descriptor is written in place, between the other lines of its log" {
+    sample gpu
+    ln -s /dev/stderr link
+    for name in /dev/stderr /dev/fd/2 /proc/self/fd/2 /dev/../dev/stdout link; do
+        prints "{ echo before; xkernels -c name --topk 1 -o $name gpu.xplane.pb; echo after; } >log 2>&1; cat log" \
+            <<<$'before\nname\nampere_h16816gemm\nafter'
+    done
 }
 
 @test "a failure leaves the old output and no temporary file" {
@@ -124,6 +178,15 @@ END
     [ -L link.tsv ]
     [ -s real.tsv ]
     [ "$(stat -c %a real.tsv)" = 600 ]
+    mkdir sub
+    ln -s new.tsv sub/dangling.tsv
+    ln -s sub/dangling.tsv chain.tsv
+    xkernels -o chain.tsv gpu.xplane.pb
+    [ -L chain.tsv ]
+    [ -L sub/dangling.tsv ]
+    cmp real.tsv sub/new.tsv
+    ln -s loop.tsv loop.tsv
+    exits 1 'xkernels -o loop.tsv gpu.xplane.pb' 'symbolic links'
 }
 
 @test "a closed pipe is silent, and cuts no --tee file short" {

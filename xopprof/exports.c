@@ -117,11 +117,29 @@ static void put_sample(struct buffer *out, const struct node *node, const uint64
     wire_end_message(out, sample);
 }
 
-int write_pprof(struct profile_view *view)
+/* A pprof file is a gzip-compressed Profile message. */
+struct pprof_writer {
+    struct sink *sink;
+    struct compressor *gzip; /* NULL if the sink itself writes gzip */
+    struct buffer message;   /* the fields that have not been written yet */
+};
+
+static int flush_pprof(struct pprof_writer *writer, bool is_last)
+{
+    struct str fields = buffer_view(&writer->message);
+    writer->message.size = 0;
+    if (!writer->gzip)
+        return sink_write(writer->sink, fields);
+    return compressor_write(writer->gzip, fields, is_last, &writer->sink->pending)
+               ? -1
+               : sink_drain(writer->sink);
+}
+
+static int write_profile(struct pprof_writer *writer, const struct profile_view *view)
 {
     static const char *const types[][2] = {
         {"time", "nanoseconds"}, {"calls", "count"}, {"flops", "count"}, {"bytes", "bytes"}};
-    struct buffer *out = &view->cli->out.pending;
+    struct buffer *out = &writer->message;
     uint64_t strings = 0, stack[SCOPE_MAX_DEPTH + NODE_KIND_COUNT] = {0};
     add_string(out, &strings, STR(""));
     wire_put_head(out, PPROF_DEFAULT_SAMPLE_TYPE, strings);
@@ -140,10 +158,22 @@ int write_pprof(struct profile_view *view)
         put_frame(out, &strings, node, stack[node->depth] = i + 1);
         if (node->self_ps || node->kind == NODE_OP)
             put_sample(out, node, stack);
-        if (sink_drain(&view->cli->out))
+        if (flush_pprof(writer, false))
             return -1;
     }
-    return 0;
+    return flush_pprof(writer, true);
+}
+
+int write_pprof(struct profile_view *view)
+{
+    struct pprof_writer writer = {.sink = &view->cli->out};
+    if (writer.sink->compression != COMPRESSION_GZIP &&
+        !(writer.gzip = compressor_new(COMPRESSION_GZIP)))
+        return -1;
+    int result = write_profile(&writer, view);
+    compressor_free(writer.gzip);
+    buffer_free(&writer.message);
+    return result;
 }
 
 enum {

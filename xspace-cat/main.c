@@ -106,7 +106,8 @@ static int write_stream(struct cli *cli, const struct xfilter *filter)
 
 static int write_file_names(struct cli *cli)
 {
-    cli_remark_on_input(cli, &cli->input);
+    if (cli_accept_input(cli, &cli->input))
+        return -1;
     ARRAY_EACH (file, &cli->input.files) {
         escape(&cli->out.pending, str_from(file->path ? file->path : "-"), ESCAPE_TERMINAL);
         buffer_char(&cli->out.pending, '\n');

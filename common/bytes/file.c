@@ -9,6 +9,15 @@
 
 enum { LARGE_WRITE_BYTES = 256 << 10 };
 
+int file_reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return fail_errno("cannot open /dev/null");
+    return 0;
+}
+
 int file_read_at(int fd, void *into, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
@@ -65,7 +74,7 @@ int spool_write(struct spool *spool, struct str bytes)
 {
     if (spool->size + bytes.size > SPOOL_LIMIT_BYTES)
         return fail("a temporary file would pass the limit of %llu GiB", SPOOL_LIMIT_BYTES >> 30);
-    /* This only spares ext4 from reserving page by page; the write tells of any failure. */
+    /* Reserving ahead is faster on ext4. If it fails, the write below reports why. */
     if (spool->is_open && bytes.size >= LARGE_WRITE_BYTES)
         fallocate(spool->fd, FALLOC_FL_KEEP_SIZE, (off_t)spool->size, (off_t)bytes.size);
     if ((!spool->is_open && spool_open(spool)) || file_write(spool->fd, bytes))

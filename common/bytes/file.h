@@ -11,6 +11,11 @@ struct extent {
     uint64_t offset, size;
 };
 
+/* For the start of main. If standard input, output or error is closed, a later open() would take
+ * its number, and messages would land in that file. This fills the number with a descriptor on
+ * which reads or writes still fail. */
+MUST_CHECK int file_reserve_standard_streams(void);
+
 /* Fails if the file ends early, as one that shrinks does. */
 MUST_CHECK int file_read_at(int fd, void *into, size_t size, uint64_t offset);
 MUST_CHECK int file_write(int fd, struct str bytes); /* sets only errno */

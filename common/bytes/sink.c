@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { DRAIN_BYTES = 64 << 10, COPY_BYTES = 256 << 10, PIPE_BYTES = 1 << 20 };
+enum { MAX_LINKS = 40 }; /* as many as the kernel follows */
 
 static struct sink *volatile named_sinks;
 
@@ -30,17 +33,63 @@ void sink_handle_signals(void)
             sigaction(fatal[i], &action, NULL);
 }
 
-/* The new file has no name until it is whole, so even SIGKILL leaves nothing. File systems that
- * cannot do that, such as NFS, get a name from the start. */
+/* Appends a path that names the directory which holds `path`. */
+static const char *print_directory(struct buffer *out, struct str path)
+{
+    buffer_add(out, str_head(path, path.size - str_last_part(path, "/").size));
+    buffer_char(out, '.');
+    return buffer_string(out);
+}
+
+static bool is_in_proc(struct str path)
+{
+    struct buffer directory = {0};
+    struct statfs system;
+    bool found =
+        !statfs(print_directory(&directory, path), &system) && system.f_type == PROC_SUPER_MAGIC;
+    buffer_free(&directory);
+    return found;
+}
+
+/* Replaces `path` with the end of its chain of symbolic links, which need not exist. A link in
+ * /proc stands for an open descriptor, so the chain stops there. Returns whether it did. */
+static bool follow_links(struct buffer *path)
+{
+    char link[PATH_MAX];
+    ssize_t size;
+    for (int hops = 0;
+         hops < MAX_LINKS && (size = readlink(buffer_string(path), link, sizeof link)) > 0;
+         hops++) {
+        if (is_in_proc(buffer_view(path)))
+            return true;
+        path->size = *link == '/' ? 0 : path->size - str_last_part(buffer_view(path), "/").size;
+        buffer_add(path, (struct str){.data = link, .size = (size_t)size});
+    }
+    return false;
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The descriptor of this process that a link in /proc stands for, or -1. */
+static int find_descriptor(struct str link, const struct stat *file)
+{
+    struct stat status;
+    uint64_t number;
+    return str_to_u64(str_last_part(link, "/"), &number) && number <= INT_MAX &&
+                   !fstat((int)number, &status) && is_same_inode(&status, file)
+               ? (int)number
+               : -1;
+}
+
+/* The new file has no name until it is whole, so even SIGKILL leaves nothing. On a file system
+ * without nameless files, such as NFS, it has a temporary name from the start. */
 static int open_replacement(struct sink *sink, const struct stat *old)
 {
     static unsigned serial;
-    char *resolved = realpath(sink->name, NULL);
-    buffer_text(&sink->target, resolved ? resolved : sink->name);
-    free(resolved);
-    struct str target = str_from(buffer_string(&sink->target));
-    buffer_add(&sink->temporary, str_head(target, target.size - str_last_part(target, "/").size));
-    buffer_char(&sink->temporary, '.');
+    print_directory(&sink->temporary, buffer_view(&sink->target));
     sink->fd = open(buffer_string(&sink->temporary), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
     buffer_printf(&sink->temporary, "xspace-%d-%lx-%u", getpid(), (unsigned long)sink, serial++);
@@ -66,17 +115,33 @@ static int put_in_place(struct sink *sink)
     return close(sink->fd) || rename(sink->temporary.data, sink->target.data) ? -1 : 0;
 }
 
+/* Returns the descriptor to write to, or -1 with errno set. */
+static int open_path(struct sink *sink, const char *path)
+{
+    struct stat status;
+    bool exists = !stat(path, &status);
+    if (!exists && errno != ENOENT)
+        return -1;
+    buffer_text(&sink->target, path);
+    bool is_descriptor = follow_links(&sink->target);
+    if (!exists || (S_ISREG(status.st_mode) && !is_descriptor))
+        return open_replacement(sink, exists ? &status : NULL);
+
+    /* A duplicate shares its position with the log's other writers, so none overwrites another. */
+    int fd = is_descriptor ? find_descriptor(buffer_view(&sink->target), &status) : -1;
+    buffer_free(&sink->target);
+    return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
 int sink_open(struct sink *sink, const char *path)
 {
     struct stat status;
-    *sink = (struct sink){.fd = STDOUT_FILENO, .name = "standard output"};
-    if (path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0) {
-        bool exists = !stat(path, &status);
+    *sink = (struct sink){.fd = STDOUT_FILENO,
+                          .name = "standard output",
+                          .compression = compression_of_name(str_from(path))};
+    if (path && strcmp(path, "-") != 0) {
         sink->name = path;
-        if (exists && (!S_ISREG(status.st_mode) || str_starts(str_from(path), "/dev/fd/")))
-            sink->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        else
-            sink->fd = open_replacement(sink, exists ? &status : NULL);
+        sink->fd = open_path(sink, path);
         if (sink->fd < 0)
             return fail_errno("cannot write %s", path);
         sink->is_open = true;
@@ -85,13 +150,7 @@ int sink_open(struct sink *sink, const char *path)
     sink->is_pipe = !fstat(sink->fd, &status) && S_ISFIFO(status.st_mode);
     if (sink->is_pipe)
         fcntl(sink->fd, F_SETPIPE_SZ, PIPE_BYTES);
-    if (str_ends(str_from(path), ".zst")) {
-        sink->zstd = ZSTD_createCStream();
-        if (!sink->zstd || !buffer_reserve(&sink->compressed, COPY_BYTES))
-            return fail("out of memory");
-        ZSTD_CCtx_setParameter(sink->zstd, ZSTD_c_checksumFlag, 1);
-    }
-    return 0;
+    return sink->compression && !(sink->compressor = compressor_new(sink->compression)) ? -1 : 0;
 }
 
 static int write_plain(struct sink *sink, struct str bytes)
@@ -108,21 +167,20 @@ static int write_plain(struct sink *sink, struct str bytes)
     return -1;
 }
 
-static int write_out(struct sink *sink, struct str bytes, ZSTD_EndDirective directive)
+static int write_out(struct sink *sink, struct str bytes, bool is_last)
 {
     if (memory_check())
         return -1;
-    if (!sink->zstd)
+    if (!sink->compressor)
         return write_plain(sink, bytes);
-    ZSTD_inBuffer in = {.src = bytes.data, .size = bytes.size, .pos = 0};
-    for (size_t left = 1; in.pos < in.size || (directive == ZSTD_e_end && left);) {
-        ZSTD_outBuffer out = {.dst = sink->compressed.data, .size = COPY_BYTES, .pos = 0};
-        left = ZSTD_compressStream2(sink->zstd, &out, &in, directive);
-        if (ZSTD_isError(left))
-            return fail("cannot compress %s: %s", sink->name, ZSTD_getErrorName(left));
-        if (write_plain(sink, (struct str){out.dst, out.pos}))
+    do {
+        struct str part = str_head(bytes, COPY_BYTES);
+        bytes = str_after(bytes, part.size);
+        sink->compressed.size = 0;
+        if (compressor_write(sink->compressor, part, is_last && !bytes.size, &sink->compressed) ||
+            write_plain(sink, buffer_view(&sink->compressed)))
             return -1;
-    }
+    } while (bytes.size);
     return 0;
 }
 
@@ -130,7 +188,7 @@ static int flush(struct sink *sink)
 {
     struct str pending = buffer_view(&sink->pending);
     sink->pending.size = 0;
-    return write_out(sink, pending, ZSTD_e_continue);
+    return write_out(sink, pending, false);
 }
 
 int sink_drain(struct sink *sink)
@@ -141,7 +199,7 @@ int sink_drain(struct sink *sink)
 int sink_write(struct sink *sink, struct str bytes)
 {
     if (bytes.size >= DRAIN_BYTES)
-        return flush(sink) ? -1 : write_out(sink, bytes, ZSTD_e_continue);
+        return flush(sink) ? -1 : write_out(sink, bytes, false);
     buffer_add(&sink->pending, bytes);
     return sink_drain(sink);
 }
@@ -151,9 +209,9 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
     if (bytes.data)
         return sink_write(sink, extent_view(bytes));
 
-    /* A pipe can borrow the file's pages. Whatever splice leaves is copied, which also finds the
-     * reason why it stopped. */
-    bool can_splice = sink->is_pipe && !sink->zstd && bytes.size >= DRAIN_BYTES;
+    /* splice() lends the file's pages to a pipe. If it stops early, the rest is copied, and the
+     * copy reports any error. */
+    bool can_splice = sink->is_pipe && !sink->compressor && bytes.size >= DRAIN_BYTES;
     if (can_splice && flush(sink))
         return -1;
     while (can_splice && bytes.size && !sink->reader_gone) {
@@ -177,18 +235,19 @@ int sink_write_extent(struct sink *sink, struct extent bytes)
     return 0;
 }
 
-/* A file that is to be replaced may not exist yet, but its directory does. */
+/* Finds the file that the sink writes. If that file does not exist yet, finds its directory and
+ * sets `name`. */
 static bool locate(const struct sink *sink, struct stat *place, struct str *name)
 {
     struct buffer directory = {0};
-    struct str target = buffer_view(&sink->target);
     *name = STR("");
-    if (!target.size || !stat(sink->target.data, place))
-        return target.size || (!fstat(sink->fd, place) && S_ISREG(place->st_mode));
-    *name = str_last_part(target, "/");
-    buffer_add(&directory, str_head(target, target.size - name->size));
-    buffer_char(&directory, '.');
-    bool is_found = !stat(buffer_string(&directory), place);
+    if (!sink->target.size)
+        return sink->name && !fstat(sink->fd, place) &&
+               (S_ISREG(place->st_mode) || S_ISFIFO(place->st_mode));
+    if (!stat(sink->target.data, place))
+        return true;
+    *name = str_last_part(buffer_view(&sink->target), "/");
+    bool is_found = !stat(print_directory(&directory, buffer_view(&sink->target)), place);
     buffer_free(&directory);
     return is_found;
 }
@@ -198,13 +257,19 @@ bool sink_is_same_file(const struct sink *a, const struct sink *b)
     struct stat places[2];
     struct str names[2];
     return locate(a, &places[0], &names[0]) && locate(b, &places[1], &names[1]) &&
-           places[0].st_dev == places[1].st_dev && places[0].st_ino == places[1].st_ino &&
-           str_equal(names[0], names[1]);
+           is_same_inode(&places[0], &places[1]) && str_equal(names[0], names[1]);
+}
+
+bool sink_writes_to(const struct sink *sink, const struct stat *file)
+{
+    struct stat place;
+    struct str name;
+    return S_ISREG(file->st_mode) && locate(sink, &place, &name) && is_same_inode(&place, file);
 }
 
 int sink_commit(struct sink *sink)
 {
-    if (flush(sink) || write_out(sink, STR(""), ZSTD_e_end))
+    if (flush(sink) || write_out(sink, STR(""), true))
         return -1;
     if (sink->target.size && put_in_place(sink))
         return fail_errno("cannot write %s", sink->name);
@@ -221,7 +286,7 @@ void sink_close(struct sink *sink)
             *link = sink->next_named;
             break;
         }
-    ZSTD_freeCStream(sink->zstd);
+    compressor_free(sink->compressor);
     buffer_free(&sink->pending);
     buffer_free(&sink->target);
     buffer_free(&sink->temporary);

@@ -1,13 +1,15 @@
 /* Buffered output to standard output, or to a file that appears whole or not at all. */
 #pragma once
 
-#include <zstd.h>
+#include <sys/stat.h>
 
+#include "common/bytes/compressor.h"
 #include "common/bytes/file.h"
 
 struct sink {
     struct buffer pending; /* callers may append, and then call sink_drain() */
     bool is_terminal, is_pipe;
+    enum compression compression;
 
     /* A closed pipe ends the work by failing with STATUS_OK. With this set, it only makes further
      * writes go nowhere. */
@@ -18,13 +20,15 @@ struct sink {
     int fd;
     const char *name;
     struct buffer target, temporary; /* paths, if the file is replaced at the end */
-    ZSTD_CStream *zstd;
+    struct compressor *compressor;
     struct buffer compressed, copy;
-    struct sink *next_named; /* among those whose temporary file a signal has to remove */
+    struct sink *next_named; /* the list of sinks whose temporary files a signal removes */
 };
 
-/* `path` is NULL or "-" for standard output, and compresses if it ends in ".zst". It must outlive
- * the sink, which must not move. sink_close() is needed even if this fails. */
+/* `path` is NULL or "-" for standard output. A path that ends in ".zst" or ".gz" is compressed.
+ * Symbolic links are followed. A device, a FIFO or an open descriptor such as /dev/stderr is
+ * written in place. The path must outlive the sink, and the sink must not move. sink_close() is
+ * needed even if this fails. */
 MUST_CHECK int sink_open(struct sink *sink, const char *path);
 
 MUST_CHECK int sink_write(struct sink *sink, struct str bytes);
@@ -32,6 +36,9 @@ MUST_CHECK int sink_write_extent(struct sink *sink, struct extent bytes);
 MUST_CHECK int sink_drain(struct sink *sink); /* writes `pending` once it is large enough */
 
 bool sink_is_same_file(const struct sink *a, const struct sink *b);
+
+/* Whether the sink would replace or change this regular file. False for a zeroed sink. */
+bool sink_writes_to(const struct sink *sink, const struct stat *file);
 
 /* Writes all that is pending and puts the file in its place. */
 MUST_CHECK int sink_commit(struct sink *sink);

@@ -1,5 +1,7 @@
 #include "common/capture/input_list.h"
 
+#include "common/bytes/compressor.h"
+
 struct str input_name_host(struct input *input, struct str name)
 {
     struct str suffix = str_last_part(name, "#");
@@ -33,9 +35,7 @@ struct str input_file_stem(const char *path)
 
 bool has_extension(const char *path, const char *extension)
 {
-    struct str name = str_from(path);
-    name.size -= str_ends(name, ".zst") ? 4 : str_ends(name, ".gz") ? 3 : 0;
-    return str_ends(name, extension);
+    return str_ends(name_without_compression(str_from(path)), extension);
 }
 
 void input_free(struct input *input)

@@ -10,14 +10,14 @@
 #include "common/bytes/pipeline.h"
 #include "common/report/units.h"
 
-/* Past this, the ordered steps set the pace, and more threads only take memory. */
+/* With more threads, the work that has to be done in order limits the speed. */
 enum { DEFAULT_MAX_THREADS = 8, MAX_OPTIONS = 64 };
 enum { KEY_TEE = 256, KEY_NO_HEADER, KEY_SORT, KEY_TOPK, KEY_BASELINE, KEY_FAIL_ABOVE };
 
 const struct cli_option cli_common_options[] = {
     {"format", 'O', "FORMAT", "write one of the formats below"},
     {"output", 'o', "FILE",
-     "write FILE whole or not at all; its extension picks the format, and .zst compresses"},
+     "write FILE whole or not at all; its extension picks the format, and .zst or .gz compresses"},
     {"tee", KEY_TEE, "FILE", "write the report to FILE, and pass the input on"},
     {"columns", 'c', "LIST", "show these columns; +LIST adds to the default ones"},
     {"no-header", KEY_NO_HEADER, NULL, "leave out the header"},
@@ -64,15 +64,14 @@ static int choose_format(struct cli *cli, const char *name)
     return fail_usage("there is no format '%s'", name);
 }
 
-/* A name that promises what we would not write is refused. */
+/* Refuses the extension of a format that this program does not write. */
 static int choose_format_by_extension(struct cli *cli, const char *path)
 {
     static const char *const foreign[] = {".xplane.pb", ".json",  ".svg",
                                           ".folded",    ".pprof", ".xlsx"};
     const struct cli_format *format;
-    struct str name = str_from(path);
+    struct str name = name_without_compression(str_from(path));
     size_t longest = 0;
-    name.size -= str_ends(name, ".zst") ? strlen(".zst") : 0;
     for (unsigned i = 0; (format = cli_format_at(cli->program, i)); i++) {
         size_t size = str_from(format->extension).size;
         if (size > longest && size <= name.size &&
@@ -208,13 +207,10 @@ static int check_outputs(struct cli *cli)
         return fail_usage("--tee needs a file of its own");
     if (report_path && !*report_path)
         return fail_usage("the name of the output file is empty");
-    if (str_ends(str_from(report_path), ".gz") || str_ends(str_from(cli->output_path), ".gz"))
-        return fail_usage("gzip is only read; end the file's name in .zst to compress it");
     if (cli->chosen_format >= 0 &&
         !str_is(str_from(cli_format_at(cli->program, (unsigned)cli->chosen_format)->extension),
                 ".xplane.pb") &&
-        (str_ends(str_from(report_path), ".xplane.pb") ||
-         str_ends(str_from(report_path), ".xplane.pb.zst")))
+        str_ends(name_without_compression(str_from(report_path)), ".xplane.pb"))
         return fail_usage("%s is the name of a capture, which this format is not", report_path);
     return report_path && cli->chosen_format < 0 ? choose_format_by_extension(cli, report_path) : 0;
 }
@@ -228,7 +224,8 @@ int cli_parse(struct cli *cli, const struct program_info *program, void *context
         cli->threads = MIN((unsigned)CPU_COUNT(&cores), DEFAULT_MAX_THREADS);
     memory_tune();
     sink_handle_signals();
-    if (take_options(cli, context, argc, argv) || check_outputs(cli))
+    if (file_reserve_standard_streams() || take_options(cli, context, argc, argv) ||
+        check_outputs(cli))
         return -1;
     if (optind == argc && isatty(STDIN_FILENO))
         return fail_usage("name a capture, a log directory or a saved report, or pipe one in");
@@ -289,10 +286,28 @@ void cli_remark(struct cli *cli, const char *format, ...)
         print_message(cli, text, false);
 }
 
-void cli_remark_on_input(struct cli *cli, const struct input *input)
+static int refuse_output_as_input(const struct cli *cli, const struct input_file *file)
 {
+    struct stat status;
+    if (file->path ? stat(file->path, &status) : fstat(STDIN_FILENO, &status))
+        return 0; /* reading the file reports this */
+    if (sink_writes_to(&cli->out, &status) || sink_writes_to(&cli->tee, &status))
+        return fail_usage("%s is both read and written; write to another file",
+                          file->path ? file->path : "the file on standard input");
+    return 0;
+}
+
+int cli_accept_input(struct cli *cli, const struct input *input)
+{
+    ARRAY_EACH (file, &input->files)
+        if (refuse_output_as_input(cli, file))
+            return -1;
+    ARRAY_EACH (file, &input->modules)
+        if (refuse_output_as_input(cli, file))
+            return -1;
     ARRAY_EACH (remark, &input->remarks)
         cli_remark(cli, "%s", *remark);
+    return 0;
 }
 
 static int commit_outputs(struct cli *cli)

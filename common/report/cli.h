@@ -81,7 +81,9 @@ static inline bool cli_keeps_state(const struct cli *cli)
 /* One escaped line on standard error, unless --quiet is given. */
 void cli_remark(struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
 
-void cli_remark_on_input(struct cli *cli, const struct input *input); /* which runs were taken */
+/* Refuses the input if one of its files is also an output. Otherwise prints which runs of a log
+ * directory were taken. cli_read() calls this for the input and for a baseline. */
+MUST_CHECK int cli_accept_input(struct cli *cli, const struct input *input);
 
 /* Commits the outputs or discards them, reports a failure, and returns the exit status. */
 int cli_finish(struct cli *cli, int result);

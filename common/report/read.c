@@ -253,8 +253,8 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         options.visits[count] = reading->visits[count];
     if (intake.tee)
         options.visits[count] = (struct xvisit){.visitor = &stream_writer, .context = &tee_output};
-    if (!reading->is_again)
-        cli_remark_on_input(cli, input);
+    if (!reading->is_again && cli_accept_input(cli, input))
+        return -1;
     cli->lost_events = false;
     int result = input_read(input, &options);
     if (cli->shows_progress)
