@@ -93,6 +93,54 @@ small() {
     exits 1 "{ printf 'self_ns\tname\n'; yes $'1000000000000000000000000000000\tk' | head -3 || :; } | xkernels" 'limit of 2\^110'
 }
 
+# endless BYTES FILLER FILE: the bytes, and then the filler for 4 GiB, in a small zstd file.
+endless() {
+    python3 -c 'import sys; sys.stdout.buffer.write(bytes.fromhex(sys.argv[1]) * (2**24 // len(sys.argv[1]) * 2))' "$2" |
+        zstd -q >filler
+    {
+        printf '%b' "$1" | zstd -q
+        for _ in {1..256}; do echo filler; done | xargs cat
+    } >"$3"
+}
+
+@test "compressed junk is refused where it starts, before it fills TMPDIR" {
+    small
+    gib3='\x80\x80\x80\x80\x0c' gib2='\x80\x80\x80\x80\x08' gib1='\x80\x80\x80\x80\x04'
+    capture=$(od -An -v -tx1 a.xplane.pb | tr -d '\n' | sed 's/ /\\x/g')
+    while read -r start filler message; do
+        endless "$start" "$filler" junk.zst
+        for command in 'xkernels junk.zst' 'xstep <junk.zst'; do
+            exits 1 "$(capped "ulimit -f 8192; $command")" "$message"
+        done
+    done <<END
+$capture 00 malformed field
+\x0a$gib3\x12\x01p 00 malformed field
+\x0a$gib3\x12\x01p\x1a$gib2\x22\x00 00 malformed field
+\x0a$gib3\x12\x01p\x1a$gib2\x22$gib1 00 malformed field
+\x0a$gib3\x12\x01p\x22$gib1 00 malformed field
+\x0a$gib1\x0a\x01m 00 malformed field
+\x7a$gib1 00 not a capture
+\x14\x0a\x12\x0a\x0exspace-records\x10\x01 00 damaged
+$capture 0801 limit of 100000 planes
+$capture 0a00 limit of 100000 planes
+\x0a$gib3\x12\x01p 1a00 limit of 500000 lines
+\x14\x0a\x12\x0a\x0exspace-records\x10\x01\x02\x12\x00 021a00 limit of 100000 planes
+\x14\x0a\x12\x0a\x0exspace-records\x10\x01\x02\x12\x00\x02\x1a\x00 022200 limit of 500000 lines
+END
+    endless '' 00 m.hlo_proto.pb.zst
+    exits 1 'ulimit -f 8192; xhlo m.hlo_proto.pb.zst' 'malformed field'
+}
+
+@test "the limit on lines is the same for a file, a pipe and a stream" {
+    for count in 500000 500001; do
+        PYTHONPATH=$TESTS python3 -c 'import sys; from mkspace import nested
+sys.stdout.buffer.write(nested(1, nested(2, b"p") + nested(3, b"") * int(sys.argv[1])))' $count >$count.pb
+    done
+    prints 'cat 500000.pb | xspace-cat | xspace-cat --list -c events --no-header' <<<0
+    exits 1 'xspace-cat 500001.pb' 'limit of 500000 lines'
+    exits 1 'gzip <500001.pb | xspace-cat' 'limit of 500000 lines'
+}
+
 @test "what the fuzzers found" {
     for file in "$TESTS"/fuzz/finds/*; do
         for program in 'xspace-cat -O tsv' 'xspace-cat --check' xkernels xopprof xstep 'xhlo --text'; do

@@ -60,13 +60,39 @@ host_in() {
     [ -z "$(ls -A "$TMPDIR")" ]
 }
 
-@test "captures that are joined end to end are several hosts, or pieces if they name one" {
+# capture FILE HOST PLANE...: each plane has an event that is named after the file.
+capture() {
+    {
+        [ -z "$2" ] || echo "host $2"
+        for plane in "${@:3}"; do
+            printf 'plane "%s"\nline 1 t\nevent %s 0 5\n' "$plane" "$1"
+        done
+    } | mkspace "$1"
+}
+
+@test "captures that are joined end to end stay separate, whatever their hosts are called" {
     sample gpu
     sample tpu
-    same 'xopprof gpu.xplane.pb tpu.xplane.pb' 'cat gpu.xplane.pb tpu.xplane.pb | xopprof'
-    prints 'cat gpu.xplane.pb tpu.xplane.pb | xspace-cat --list -c host --no-header | uniq' <<<$'gpu0\ntpu0'
-    cat tpu.xplane.pb tpu.xplane.pb >pieces.xplane.pb
-    same 'xspace-cat -O tsv pieces.xplane.pb | sort' 'xspace-cat -O xspace pieces.xplane.pb | xspace-cat -O tsv | sort'
+    grep -v '^host' "$FIXTURES/gpu.txt" | mkspace bare.xplane.pb
+    for files in {gpu,bare}'.xplane.pb '{gpu,bare}.xplane.pb 'gpu.xplane.pb tpu.xplane.pb'; do
+        same "xopprof $files" "cat $files | xopprof"
+    done
+    prints 'cat {gpu,bare,gpu,bare,tpu}.xplane.pb | xspace-cat --list -c host --no-header | uniq' \
+        <<<$'gpu0\nstdin\ngpu0#2\nstdin#2\ntpu0'
+}
+
+@test "each plane of joined captures stays with its own, in the order of any profiler" {
+    capture old '' /host:CPU /device:GPU:0
+    capture named vm /host:CPU /device:GPU:1
+    capture gpu '' /host:metadata /device:GPU:0 /device:GPU:2 /host:CPU 'Task Environment'
+    capture tpu '' /device:TPU:0 /host:metadata /host:CPU 'Task Environment'
+    capture planes '' /host:CPU /device:GPU:3
+    { python3 "$TESTS/mkspace.py" <<<'host first' && cat planes; } >name_first
+    for files in {old,named,gpu,tpu}' '{old,named,gpu,tpu} 'name_first name_first old'; do
+        rows='xspace-cat -c host,name,plane --no-header'
+        number_hosts="awk -F'\t' '{ print n += \$1 != host, \$2, \$3; host = \$1 }'"
+        same "$rows $files | $number_hosts" "cat $files | $rows | $number_hosts"
+    done
 }
 
 @test "epoch timestamps count from the capture's start, exactly" {
@@ -89,7 +115,7 @@ END
 
 @test "a capture past 4 GiB" {
     sample gpu
-    # An unknown field of 5 GiB, as a hole in the file, between two copies of the planes.
+    # An unknown field of 5 GiB, as a hole in the file, between two captures.
     { cat gpu.xplane.pb && printf '\x7a\x80\x80\x80\x80\x14'; } >big.xplane.pb
     truncate -s +5G big.xplane.pb
     cat gpu.xplane.pb >>big.xplane.pb

@@ -72,6 +72,8 @@ static int spool_open(struct spool *spool)
 
 int spool_write(struct spool *spool, struct str bytes)
 {
+    if (spool->check && spool->check(spool->check_context, bytes))
+        return -1;
     if (spool->size + bytes.size > SPOOL_LIMIT_BYTES)
         return fail("a temporary file would pass the limit of %llu GiB", SPOOL_LIMIT_BYTES >> 30);
     /* Reserving ahead is faster on ext4. If it fails, the write below reports why. */

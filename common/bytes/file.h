@@ -41,6 +41,9 @@ struct spool {
 
     void (*progress)(void *context, uint64_t bytes); /* may be NULL */
     void *context;
+
+    int (*check)(void *check_context, struct str bytes); /* may refuse a write; may be NULL */
+    void *check_context;
 };
 
 #define SPOOL_LIMIT_BYTES (256ULL << 30)

@@ -10,7 +10,7 @@
 
 enum { READ_AHEAD_BYTES = 4096, BLOCK_BYTES = 512 << 10, PIPE_BYTES = 1 << 20 };
 
-static ssize_t read_some(struct source *source, char *into, size_t size)
+static ssize_t read_input(struct source *source, char *into, size_t size)
 {
     if (source->decompressor)
         return decompressor_read(source->decompressor, into, size);
@@ -23,6 +23,15 @@ static ssize_t read_some(struct source *source, char *into, size_t size)
     }
     ssize_t got = TEMP_FAILURE_RETRY(read(source->fd, into, size));
     return got < 0 ? fail_errno("cannot read") : got;
+}
+
+static ssize_t read_some(struct source *source, char *into, size_t size)
+{
+    ssize_t got = read_input(source, into, size);
+    if (got > 0 && source->copy &&
+        spool_write(source->copy, (struct str){.data = into, .size = (size_t)got}))
+        return -1;
+    return got;
 }
 
 static struct str unread(const struct source *source)
@@ -64,6 +73,12 @@ void source_close(struct source *source)
         close(source->null_fd);
     decompressor_free(source->decompressor);
     buffer_free(&source->ahead);
+}
+
+int source_copy_to(struct source *source, struct spool *spool)
+{
+    source->copy = spool;
+    return spool_write(spool, unread(source));
 }
 
 int source_peek(struct source *source, size_t size, struct str *bytes)
@@ -109,14 +124,14 @@ int source_read(struct source *source, size_t size, struct buffer *into)
     return memory_check();
 }
 
-/* splice drops a pipe's pages without copying them. Whatever it leaves is read. */
+/* splice() drops a pipe's pages without copying them. If it stops early, the rest is read. */
 static int skip(struct source *source, size_t size, struct extent *skipped)
 {
     uint64_t start = source->position;
     struct str bytes = str_head(unread(source), size);
     source_advance(source, bytes.size);
     size -= bytes.size;
-    if (size && !source->decompressor && !source->null_fd)
+    if (size && !source->decompressor && !source->copy && !source->null_fd)
         source->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     for (ssize_t got; size && source->null_fd > 0 &&
                       (got = splice(source->fd, NULL, source->null_fd, NULL, size, 0)) > 0;) {

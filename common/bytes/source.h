@@ -15,12 +15,17 @@ struct source {
     uint64_t file_read_bytes;
     int null_fd; /* where skipped bytes of a pipe go; 0 until it is needed */
     struct decompressor *decompressor;
+    struct spool *copy;
 };
 
 /* Reads from the descriptor's position, and leaves closing it to the caller. source_close() is
  * needed even if this fails. */
 MUST_CHECK int source_open(struct source *source, int fd);
 void source_close(struct source *source);
+
+/* Writes the whole input to `spool` too, as it is read. Only for a source that is not a plain file,
+ * and of which nothing has been taken yet. */
+MUST_CHECK int source_copy_to(struct source *source, struct spool *spool);
 
 /* Shows at least the next `size` bytes, fewer only at the end, until the source is next used. */
 MUST_CHECK int source_peek(struct source *source, size_t size, struct str *bytes);

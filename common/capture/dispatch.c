@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/capture/modules.h"
+#include "common/capture/spool_check.h"
 
 struct visit_state {
     struct xvisit visit;
@@ -389,15 +390,18 @@ static int read_module_file(struct dispatch *dispatch, const char *path)
 {
     struct source source;
     struct spool spool = {0};
+    struct spool_check check;
     struct extent proto;
     struct xmodule module;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno("%s", path);
+    spool_check_begin(&check, &spool, MESSAGE_HLO_PROTO);
     bool broken = source_open(&source, fd) || source_take_all(&source, &spool, 1, &proto) ||
                   module_describe(&module, proto, path, &dispatch->arena) ||
                   dispatch_module(dispatch, &module);
     source_close(&source);
+    spool_check_end(&check, &spool);
     spool_close(&spool);
     close(fd);
     return broken ? fail_in("%s", path) : 0;

@@ -5,10 +5,12 @@
 #include "common/bytes/pipeline.h"
 #include "common/capture/event.h"
 
-/* A long line is hopped in segments, side by side. A segment does not know where its first event
- * starts, but a chain of hops from a wrong place breaks or joins the true chain at once. So it
- * follows a chain through the LEAD_BYTES before it, and the guess is checked when the segment
- * before it has ended; a wrong guess only costs hopping again. */
+/* To hop is to go from one event to the next by their lengths, without decoding them.
+ *
+ * A long line is cut into segments, which threads hop in parallel. A segment does not know where
+ * its first event starts, so it guesses by hopping through the LEAD_BYTES before it. That works
+ * because hops from a wrong place soon fail or land on a true event. The guess is checked once the
+ * previous segment is done, and after a wrong guess the segment is hopped again. */
 enum { CHUNK_BYTES = 128 << 10, SEGMENT_BYTES = 16 * CHUNK_BYTES, LEAD_BYTES = 8 << 10 };
 
 struct segment {
@@ -32,8 +34,8 @@ struct indexing {
     struct file_window windows[PIPELINE_MAX_SLOTS];
 };
 
-/* A chunk is the events that start in one cell of a grid, so that the cuts depend neither on what a
- * window happened to hold nor on the threads. A very large event is alone. */
+/* A chunk is the events that start in one cell of a grid, so the cuts do not depend on the file
+ * window or on the threads. A very large event gets a chunk of its own. */
 static uint64_t cell_end(const struct segment *segment, uint64_t offset)
 {
     return offset + CHUNK_BYTES - (offset - segment->line->body.offset) % CHUNK_BYTES;
@@ -216,8 +218,11 @@ int line_index_build(struct line_index *index, struct extent file, unsigned thre
     if (index->is_built)
         return 0;
     index->is_built = true;
-    ARRAY_EACH (line, &index->lines)
-        size += line->body.size;
+    ARRAY_EACH (body, &index->bodies) {
+        if (ARRAY_ADD(&index->lines, (struct indexed_line){.body = *body}))
+            return -1;
+        size += body->size;
+    }
     for (size_t i = 0; i < PIPELINE_MAX_SLOTS; i++)
         indexing.windows[i].file = file;
     const struct pipeline pipeline = {.start = start_segment,
@@ -236,6 +241,7 @@ int line_index_build(struct line_index *index, struct extent file, unsigned thre
 
 void line_index_free(struct line_index *index)
 {
+    ARRAY_FREE(&index->bodies);
     ARRAY_FREE(&index->lines);
     ARRAY_FREE(&index->chunks);
     arena_free(&index->names);

@@ -13,7 +13,8 @@ struct indexed_line {
 };
 
 struct line_index {
-    ARRAY(struct indexed_line) lines; /* the caller adds them, with `body` */
+    ARRAY(struct extent) bodies; /* of the XLine messages; the caller adds them */
+    ARRAY(struct indexed_line) lines;
     ARRAY(struct extent) chunks;
     struct arena names;
     bool checks_order; /* the caller sets it; without it no line `is_ordered` */

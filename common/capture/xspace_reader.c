@@ -1,12 +1,14 @@
 /* Reads an XSpace from a seekable file: its outline first, then one plane at a time. */
+#include "common/capture/joined_captures.h"
 #include "common/capture/line_index.h"
 #include "common/capture/modules.h"
 #include "common/capture/readers.h"
+#include "common/capture/size_limits.h"
 
 /* A timestamp this large (11 days) is a date, not a time since the capture's start. */
 #define EPOCH_THRESHOLD_NS 1000000000000000
 
-/* These are copied from a window, which spares a system call for each. */
+/* Chunks up to this size are copied from the file window, which saves a system call for each. */
 enum { SMALL_CHUNK_BYTES = 2048 };
 
 struct plane_outline {
@@ -23,6 +25,7 @@ struct xspace_reader {
     const struct input_file *file;
     struct file_window window;
     struct extent whole;
+    struct part_counts *counts; /* of the whole file */
     struct xcapture capture;
     ARRAY(struct plane_outline) planes;
     ARRAY(struct xnotice) notices;
@@ -55,15 +58,16 @@ static int add_metadata(struct plane_outline *plane, struct extent field)
     return 0;
 }
 
-/* A plane may have millions of entries in a row, so those that are at hand join the field. */
-static void take_like_fields(struct scan *scan, struct scan_field *field)
+/* A plane may have millions of metadata entries in a row. This extends the field over all further
+ * entries that are already in the file window. */
+static void take_further_entries(struct scan *scan, struct scan_field *field)
 {
-    struct str at_hand =
+    struct str loaded =
         str_after(buffer_view(&scan->window->bytes), scan->at - scan->window->offset);
     if (field->tag != TAG_PLANE_EVENT_METADATA && field->tag != TAG_PLANE_STAT_METADATA)
         return;
     size_t size =
-        hop_messages(str_head(at_hand, scan->end - scan->at), (uint8_t)field->tag, SIZE_MAX);
+        hop_messages(str_head(loaded, scan->end - scan->at), (uint8_t)field->tag, SIZE_MAX);
     field->whole.size += size;
     scan->at += size;
 }
@@ -79,11 +83,11 @@ static int outline_plane(struct xspace_reader *reader, struct extent body)
         return -1;
     plane->body = body;
     while ((found = scan_next(&scan, &field)) > 0) {
-        take_like_fields(&scan, &field);
+        take_further_entries(&scan, &field);
         if (field.tag == TAG_NAME && read_text(reader, field.body, &plane->name))
             return -1;
         if (field.tag == TAG_PLANE_LINE
-                ? ARRAY_ADD(&plane->index.lines, (struct indexed_line){.body = field.body})
+                ? count_line(reader->counts) || ARRAY_ADD(&plane->index.bodies, field.body)
                 : add_metadata(plane, field.whole))
             return -1;
     }
@@ -101,7 +105,8 @@ static int outline_space(struct xspace_reader *reader)
     int found;
     while ((found = scan_next(&scan, &field)) > 0) {
         struct xnotice notice = {.is_error = field.tag == TAG_SPACE_ERROR};
-        if (field.tag == TAG_SPACE_PLANE && outline_plane(reader, field.body))
+        if (count_plane(reader->counts) ||
+            (field.tag == TAG_SPACE_PLANE && outline_plane(reader, field.body)))
             return -1;
         if (field.tag == TAG_SPACE_HOSTNAME && !reader->capture.host.size &&
             read_text(reader, field.body, &reader->capture.host))
@@ -112,7 +117,7 @@ static int outline_space(struct xspace_reader *reader)
     }
     bool is_capture = !reader->planes.count && (reader->capture.host.size || reader->notices.count);
     ARRAY_EACH (plane, &reader->planes)
-        is_capture |= plane->name.size || plane->index.lines.count;
+        is_capture |= plane->name.size || plane->index.bodies.count;
     if (!found && !is_capture)
         return fail("this is not a capture; look for a file named *.xplane.pb");
     return found;
@@ -222,8 +227,8 @@ static int find_epoch_origin(struct xspace_reader *reader)
     return 0;
 }
 
-/* A line is ordered only if no other line has more of its thread. All of a TPU's op lines count as
- * one thread. */
+/* A line counts as ordered only if it holds all events of its thread. All op lines of a TPU count
+ * as one thread. */
 static int find_shared_threads(const struct xspace_reader *reader, struct plane_outline *plane)
 {
     struct dict firsts = DICT(struct xline *);
@@ -329,10 +334,10 @@ static int read_space(struct xspace_reader *reader)
 }
 
 static int read_capture(struct dispatch *dispatch, const struct input_file *file,
-                        struct extent bytes, struct extent part)
+                        struct extent bytes, struct extent part, struct part_counts *counts)
 {
     struct xspace_reader reader = {
-        .dispatch = dispatch, .file = file, .window.file = bytes, .whole = part};
+        .dispatch = dispatch, .file = file, .window.file = bytes, .whole = part, .counts = counts};
     int result = read_space(&reader);
     ARRAY_EACH (plane, &reader.planes) {
         ARRAY_FREE(&plane->metadata);
@@ -348,48 +353,19 @@ static int read_capture(struct dispatch *dispatch, const struct input_file *file
     return result;
 }
 
-typedef ARRAY(uint64_t) offset_list;
-
-/* Files that were joined end to end are one valid message. As a writer ends each with its host's
- * name, a new name after further planes shows where the one before it ended. */
-static int find_joints(struct file_window *window, offset_list *joints)
-{
-    struct scan scan = scan_over(window, window->file);
-    struct scan_field field;
-    struct buffer host = {0};
-    uint64_t last_end = 0, last_hash = 0;
-    bool has_planes = false;
-    int result;
-    while ((result = scan_next(&scan, &field)) > 0) {
-        has_planes |= field.tag == TAG_SPACE_PLANE;
-        if (field.tag != TAG_SPACE_HOSTNAME || (!has_planes && !last_end))
-            continue;
-        host.size = 0;
-        result = scan_copy(window, field.body, &host, RECORD_LIMIT_BYTES);
-        uint64_t hash = has_planes ? hash_bytes(buffer_view(&host)) : last_hash;
-        if (result || (last_end && hash != last_hash && (result = ARRAY_ADD(joints, last_end))))
-            break;
-        last_end = scan.at;
-        last_hash = hash;
-        has_planes = false;
-    }
-    buffer_free(&host);
-    return result ? -1 : ARRAY_ADD(joints, scan.end);
-}
-
 int xspace_read(struct dispatch *dispatch, const struct input_file *file, struct extent bytes,
                 bool is_one_host)
 {
-    struct file_window window = {.file = bytes};
+    struct part_counts counts = {0};
     offset_list ends = {0};
-    int result =
-        is_one_host ? ARRAY_ADD(&ends, bytes.offset + bytes.size) : find_joints(&window, &ends);
-    buffer_free(&window.bytes);
+    int result = is_one_host ? ARRAY_ADD(&ends, bytes.offset + bytes.size)
+                             : joined_captures_find_ends(bytes, &ends);
     for (size_t i = 0; i < ends.count && !result; i++) {
         uint64_t start = i ? ends.items[i - 1] : bytes.offset;
         result = read_capture(
             dispatch, file, bytes,
-            (struct extent){.fd = bytes.fd, .offset = start, .size = ends.items[i] - start});
+            (struct extent){.fd = bytes.fd, .offset = start, .size = ends.items[i] - start},
+            &counts);
     }
     ARRAY_FREE(&ends);
     return result;
