@@ -2,12 +2,14 @@
 #include <inttypes.h>
 
 #include "common/capture/readers.h"
+#include "common/capture/size_limits.h"
 
 struct stream_reader {
     struct dispatch *dispatch;
     const struct input_file *file;
     struct source *source;
     bool in_stream, in_capture;
+    struct part_counts counts; /* of the current capture */
 
     /* The record that comes next. */
     uint64_t position;
@@ -121,7 +123,7 @@ static int next_part(void *context, struct buffer *storage, struct plane_part *p
     if (peek_record(reader) < 0)
         return -1;
     if (reader->tag == TAG_RECORD_LINE)
-        return take_line(reader, part);
+        return count_line(&reader->counts) ? -1 : take_line(reader, part);
     if (reader->tag != TAG_RECORD_EVENTS)
         return 0;
     if (!reader->has_line)
@@ -142,7 +144,8 @@ static int read_plane(struct stream_reader *reader)
     struct wire_field field;
     struct str name = STR("");
     int found;
-    if (take_body(reader, &reader->plane, &body) || extent_load(&body, &reader->plane))
+    if (count_plane(&reader->counts) || take_body(reader, &reader->plane, &body) ||
+        extent_load(&body, &reader->plane))
         return -1;
     struct wire wire = wire_over(extent_view(body));
     while (wire_next(&wire, &field))
@@ -212,6 +215,7 @@ static int begin_capture(struct stream_reader *reader, const XspaceTools__Captur
     if (end_capture(reader) || capture_unpack(message, &capture, dispatch_arena(reader->dispatch)))
         return -1;
     reader->in_capture = true;
+    reader->counts = (struct part_counts){0};
     return dispatch_capture_begin(reader->dispatch, reader->file, &capture);
 }
 
