@@ -61,6 +61,12 @@ static const struct program_info program = {
         },
     .take_option = take_option,
     .tables = (const struct table *const[]){&kernel_table, comparison_tables, NULL},
+    .lookalikes =
+        (const struct lookalike_table[]){
+            {.column = "depth", .summary = "xopprof's tree"},
+            {.column = "opcode", .summary = "xhlo's instructions"},
+            {0},
+        },
     .compares = true,
 };
 

@@ -76,6 +76,12 @@ static const struct program_info program = {
             {0},
         },
     .tables = (const struct table *const[]){&node_table, comparison_tables, NULL},
+    .lookalikes =
+        (const struct lookalike_table[]){
+            {.column = "depth", .summary = "xopprof's tree"},
+            {.column = "opcode", .summary = "xhlo's instructions"},
+            {0},
+        },
     .compares = true,
 };
 

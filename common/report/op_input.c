@@ -315,7 +315,7 @@ static int read_ops(struct op_reader *reader, struct cli *cli, bool is_baseline)
                                                                      : NULL,
                                                NULL};
     struct row_reader rows = {.tables = input->is_tree ? tree_tables : kernel_tables,
-                              .takes_headerless = true,
+                              .least_default_columns = 24,
                               .context = reader,
                               .row = take_row};
     input->options.threads = cli->threads;

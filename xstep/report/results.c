@@ -224,7 +224,7 @@ struct row_reader results_reader(struct results *results)
         NULL,
     };
     return (struct row_reader){
-        .tables = tables, .takes_headerless = true, .context = results, .row = take_row};
+        .tables = tables, .least_default_columns = 24, .context = results, .row = take_row};
 }
 
 int results_check(const struct results *results)
