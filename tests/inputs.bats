@@ -77,8 +77,8 @@ capture() {
     for files in {gpu,bare}'.xplane.pb '{gpu,bare}.xplane.pb 'gpu.xplane.pb tpu.xplane.pb'; do
         same "xopprof $files" "cat $files | xopprof"
     done
-    prints 'cat {gpu,bare,gpu,bare,tpu}.xplane.pb | xspace-cat --list -c host --no-header | uniq' \
-        <<<$'gpu0\nstdin\ngpu0#2\nstdin#2\ntpu0'
+    prints 'cat {gpu,bare,bare,gpu,tpu}.xplane.pb | xspace-cat --list -c host --no-header | uniq' \
+        <<<$'gpu0\nstdin\nstdin#2\ngpu0#2\ntpu0'
 }
 
 @test "each plane of joined captures stays with its own, in the order of any profiler" {
@@ -135,17 +135,21 @@ END
     prints "$ids" <<<2
 }
 
-@test "what format version 1 stored still opens" {
-    stored=$FIXTURES/format-1
+# Later releases add columns, so each report is asked for the columns that version 1 had.
+@test "what format version 1 stored still opens, with every row and column" {
+    cp "$FIXTURES"/format-1/* .
     sample gpu
-    same 'xspace-cat -O tsv gpu.xplane.pb' "xspace-cat -O tsv '$stored/events.pb'"
-    same 'xkernels -c +p50_ns gpu.xplane.pb' "xkernels -c +p50_ns '$stored/kernels.pb'"
-    same 'xkernels gpu.xplane.pb' "xkernels '$stored/kernels.tsv'"
-    same 'xopprof gpu.xplane.pb' "xopprof '$stored/ops.pb'"
-    same 'xstep gpu.xplane.pb' "xstep '$stored/steps.pb'"
-    same 'xstep gpu.xplane.pb' "xstep '$stored/steps.tsv'"
-    exits 0 "xopprof --baseline '$stored/ops.tsv' --fail-above 0 gpu.xplane.pb"
-    exits 0 "xstep --baseline '$stored/summary.tsv' --fail-above 0 gpu.xplane.pb"
+    same 'xspace-cat -O tsv gpu.xplane.pb' 'xspace-cat -O tsv events.pb'
+    for report in xkernels:kernels xstep:steps xopprof:ops; do
+        rows=${report#*:}.tsv
+        program="${report%:*} -c $(head -1 "$rows" | tr '\t' ,)"
+        same "cat $rows" "$program ${report#*:}.pb"
+        [ "$rows" = ops.tsv ] || same "cat $rows" "$program $rows"
+        [ "$rows" = ops.tsv ] || same "cat $rows" "sed 1d $rows | $program"
+    done
+    same 'xkernels -c name,p50_ns gpu.xplane.pb' 'xkernels -c name,p50_ns kernels.pb'
+    exits 0 'xopprof --baseline ops.tsv --fail-above 0 gpu.xplane.pb'
+    exits 0 'xstep --baseline summary.tsv --fail-above 0 gpu.xplane.pb'
     same "xhlo --module mlp --instructions '$FIXTURES/jax/mlp.xplane.pb.zst'" \
-        "xhlo --module mlp --instructions '$stored/instructions.pb.zst'"
+        'xhlo --module mlp --instructions instructions.pb.zst'
 }

@@ -76,6 +76,9 @@ reads() {
     exits 1 'xkernels -O jsonl rows.tsv | xkernels' 'JSON Lines is not read back'
     exits 1 'iconv -t UTF-16 rows.tsv | xkernels' 'UTF-16'
     exits 1 'xopprof gpu.xplane.pb | xkernels' "xopprof's tree"
+    exits 1 "xhlo --module mlp --instructions '$FIXTURES/jax/mlp.xplane.pb.zst' | xopprof" "xhlo's instructions"
+    exits 1 'xstep gpu.xplane.pb | xkernels' 'line 1: the header lacks column self_ns.*kernel rows'
+    exits 1 'xkernels gpu.xplane.pb | xstep' 'line 1: the header lacks column step_ns.*step rows'
     exits 1 'xspace-cat --list -O pb gpu.xplane.pb | xkernels' "rows of 'lines'"
     exits 1 'xspace-cat rows.tsv' 'this is text'
 }
@@ -83,4 +86,90 @@ reads() {
 @test "a header alone has nothing to report" {
     saved
     exits 4 'head -1 rows.tsv | xopprof'
+}
+
+# with_sum LABEL_COLUMN LABEL OTHER_TEXTS < TSV: adds a row with the sum of each column of numbers.
+with_sum() {
+    awk -F'\t' -v OFS='\t' -v column="$1" -v label="$2" -v other="$3" -v CONVFMT=%.12g '
+        { print }
+        NR == 1 { count = split($0, names); next }
+        { for (i = 1; i <= NF; i++) if ($i ~ /^[0-9.]+$/) sums[i] += $i }
+        END {
+            for (i = 1; i <= count; i++)
+                printf "%s%s", names[i] == column ? label : i in sums ? sums[i] "" : other, i < count ? OFS : ORS
+        }'
+}
+
+uneven_steps() {
+    mkspace a.xplane.pb <<'END'
+plane /host:CPU
+line 1 main
+event train 0 900 _r=1 step_num=0
+event a:Add 10 110
+event train 1000 700 _r=1 step_num=1
+event b:Mul 1010 270
+event train 2000 850 _r=1 step_num=2
+event c:Sub 2010 330
+event train 3000 810 _r=1 step_num=3
+event d:Div 3010 450.25
+END
+}
+
+@test "a sum row is refused with any label and columns, and wherever sort puts it" {
+    uneven_steps
+    for command in xkernels 'xkernels -c self_ns,name' 'xkernels -c self_ns,count,name,category' \
+        xstep 'xstep -c step,step_ns,name' 'xstep -c step_ns,name'; do
+        program=${command%% *}
+        for label in '' Total 'Grand Total:' sum; do
+            $command a.xplane.pb | with_sum name "$label" '' >sum.tsv
+            exits 1 "$program sum.tsv" 'line 6 is a total'
+            exits 1 "sort -rn sum.tsv | $program" 'line 1 is a total'
+        done
+        $command a.xplane.pb | with_sum name 'Yhteensä' '' >sum.tsv
+        exits 1 "$program --baseline sum.tsv a.xplane.pb" 'line 6 is a total'
+        $command a.xplane.pb | with_sum name 0 0 >sum.tsv
+        exits 1 "$program sum.tsv" 'line 6 is a total'
+    done
+    exits 1 "xstep -c step_ns a.xplane.pb | sed '\$a 3260' | xstep" 'line 6 is a total'
+    exits 1 "xstep -c step,step_ns a.xplane.pb | sed '\$a \\\\t1600' | xstep" 'line 6 is a total'
+    exits 1 "xkernels -c self_ns,name a.xplane.pb | sed '\$a 1160\\tSum' | xopprof" 'line 6 is a total'
+    xkernels --topk 1 a.xplane.pb | with_sum name Total '' >sum.tsv
+    exits 1 'xkernels sum.tsv' 'line 3 is a total'
+    xopprof a.xplane.pb | with_sum name Total '' >sum.tsv
+    exits 1 'xopprof --baseline sum.tsv a.xplane.pb' 'line [0-9]+'
+    xspace-cat --list -c +start_ns,end_ns,line_id a.xplane.pb | with_sum line Total '' >sum.tsv
+    exits 1 'xspace-cat --list sum.tsv' 'line 3 is a total'
+}
+
+@test "a row that only happens to equal the others' sum, or to be called Sum, is data" {
+    mkspace a.xplane.pb <<'END'
+plane /device:GPU:0
+line 1 s
+event Sum 0 60 kernel_details=regs:1
+event b 100 30 kernel_details=regs:1 tf_op=a:Mul
+event total 200 20 kernel_details=regs:1 tf_op=c:Mul
+event d 300 10 kernel_details=regs:1 tf_op=d:Mul
+END
+    for options in '' '--by name' '--by op' '--by op --sort self_ns:asc'; do
+        same "xkernels $options a.xplane.pb" "xkernels $options a.xplane.pb | xkernels $options"
+    done
+    rows='xkernels -c self_ns,name'
+    same "$rows --topk 3 a.xplane.pb" "$rows --topk 3 a.xplane.pb | $rows"
+}
+
+@test "text that is no table is refused without reading all of it" {
+    saved
+    for program in xkernels xstep; do
+        exits 1 "$(capped "{ yes || :; } | $program")" 'there is no header'
+        exits 1 "$(capped "{ yes 1,2 || :; } | $program")" 'no header is within the limit'
+    done
+    exits 1 "$(capped "{ yes '' || :; } | xkernels")" 'no header is within the limit'
+    exits 1 "$(capped "{ cat rows.tsv; yes || :; } | xkernels")" 'line 5 is neither'
+    exits 1 "$(capped "{ cat rows.tsv; yes '' || :; } | xkernels")" 'lines without a row'
+}
+
+@test "a header is found below many rows" {
+    mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nrepeat 30000 10 k{i} 0 5 kernel_details=regs:1'
+    same 'xkernels -c name,self_ns a.xplane.pb' \
+        'xkernels -O csv -c name,self_ns a.xplane.pb | tac | xkernels -c name,self_ns'
 }

@@ -26,13 +26,20 @@ struct cli_format {
     const char *help;
 };
 
+/* Another program's table that shares the essential columns of one that this program reads. */
+struct lookalike_table {
+    const char *column;  /* tells the two apart */
+    const char *summary; /* for the message that refuses it */
+};
+
 struct program_info {
     const char *name, *summary;
     const struct cli_option *options;
     int (*take_option)(void *context, int key, const char *argument);
-    const struct cli_format *formats;  /* numbered from FORMAT_CUSTOM; may be NULL */
-    const struct table *const *tables; /* for --help; ends with NULL */
-    bool compares;                     /* it takes --baseline */
+    const struct cli_format *formats;         /* numbered from FORMAT_CUSTOM; may be NULL */
+    const struct table *const *tables;        /* for --help; ends with NULL */
+    const struct lookalike_table *lookalikes; /* ends with a NULL column; may be NULL */
+    bool compares;                            /* it takes --baseline */
 };
 
 struct cli {

@@ -219,7 +219,7 @@ static int take_text(void *context, struct source *source)
     reader.context = intake;
     reader.row = take_text_row;
     intake->present = 0;
-    return text_table_read(source, &reader);
+    return text_table_read(source, &reader, intake->cli->program->lookalikes);
 }
 
 static int read_input(struct cli *cli, struct input *input, const struct reading *reading)

@@ -5,10 +5,13 @@
 #include "common/report/cli.h"
 
 struct row_reader {
-    /* The tables that it takes, ending with NULL. Text may be any that has an essential column
-     * and is not state, and is refused if the first is state. */
+    /* The tables that it takes, ending with NULL. Text is read as the first of them that fits its
+     * header, has an essential column and is not state. If the first is state, text is refused. */
     const struct table *const *tables;
-    bool takes_headerless; /* text without a header has the first table's default columns */
+
+    /* Text without a header has the first table's default columns. Rows of an earlier release have
+     * only the first of those, but at least this many. With 0, text needs a header. */
+    size_t least_default_columns;
     void *context;
 
     /* `cells` has a cell for each column of the table, and is valid during the call. `present`
@@ -20,10 +23,10 @@ struct row_reader {
 struct reading {
     struct xvisit visits[XVISIT_LIMIT - 1]; /* up to the first without a visitor; --tee adds one */
     const struct row_reader *rows;          /* NULL refuses saved rows */
-    bool forwards_rows;             /* instead, rows in records go on to the report's stream */
-    bool will_read_again;           /* keeps what a pipe gives, for a second cli_read() */
-    bool is_again;                  /* this is that second reading */
-    const struct xworkers *workers; /* may be NULL; not with `notice` */
+    bool forwards_rows;                     /* rows in a record stream are copied to the output */
+    bool will_read_again;                   /* keeps what a pipe gives, for a second cli_read() */
+    bool is_again;                          /* this is that second reading */
+    const struct xworkers *workers;         /* may be NULL, and must be if `notice` is set */
 
     /* Optional, with the first visit's context. A capture's notices follow its capture_begin. */
     int (*notice)(void *context, const struct xnotice *notice);

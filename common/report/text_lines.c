@@ -3,7 +3,7 @@
 #include "common/bytes/escape.h"
 #include "common/report/rows.h"
 
-enum { LINE_LIMIT_BYTES = 16 << 20, LOOK_AHEAD_BYTES = 64 << 10 };
+enum { LINE_LIMIT_BYTES = 16 << 20, LOOK_AHEAD_BYTES = 64 << 10, SEARCH_BYTES = 512 };
 
 void text_lines_init(struct text_lines *lines, struct source *source)
 {
@@ -19,14 +19,26 @@ void text_lines_free(struct text_lines *lines)
     csv_free(&lines->csv);
 }
 
-/* The length of the first record, or SIZE_MAX if its end is not in `text`. A quote in the middle of
- * a field, as a title may have, hides no line end. */
+/* The offset of the first line feed or return, or the text's size. The search goes block by block,
+ * because a file may have only one of the two. */
+static size_t find_line_end(struct str text)
+{
+    for (size_t start = 0; start < text.size; start += SEARCH_BYTES) {
+        struct str block = str_head(str_after(text, start), SEARCH_BYTES);
+        const char *feed = memchr(block.data, '\n', block.size);
+        const char *carriage =
+            memchr(block.data, '\r', feed ? (size_t)(feed - block.data) : block.size);
+        if (feed || carriage)
+            return (size_t)((carriage ? carriage : feed) - text.data);
+    }
+    return text.size;
+}
+
+/* The length of the first record, or SIZE_MAX if its end is not in `text`. Only a quote at the
+ * start of a field opens a quoted cell, because a title may have a lone quote elsewhere. */
 static size_t find_end(struct str text, bool obeys_quotes, size_t *inner_lines)
 {
-    const char *feed = memchr(text.data, '\n', text.size);
-    size_t size = feed ? (size_t)(feed - text.data) : text.size;
-    const char *carriage = memchr(text.data, '\r', size);
-    size = carriage ? (size_t)(carriage - text.data) : size;
+    size_t size = find_line_end(text);
     *inner_lines = 0;
     if (obeys_quotes && memchr(text.data, '"', size)) {
         bool is_quoted = false;

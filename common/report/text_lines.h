@@ -9,9 +9,10 @@ struct text_lines {
     struct source *source;
     char delimiter;
     size_t number; /* of the line where the last record started, from 1 */
-    ARRAY(struct str)
-    fields;            /* of the last split, unquoted and unescaped, without empty last ones */
-    size_t cell_count; /* with them */
+
+    /* Of the last split, unquoted and unescaped. Empty fields at the end are left out. */
+    ARRAY(struct str) fields;
+    size_t cell_count; /* includes those empty fields */
     bool lacks_end;    /* the last record stopped without a line end */
 
     /* private */
