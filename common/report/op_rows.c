@@ -187,7 +187,7 @@ static int check_ranges(const struct cell *cells)
         if (cells[i].kind == CELL_INTEGER && cells[i].integer < 0)
             return fail("column %s is negative", columns[i].name);
         if ((cells[i].kind == CELL_INTEGER &&
-             cells[i].integer >= (is_narrow ? INT64_MAX : SUM_LIMIT)) ||
+             cells[i].integer > (is_narrow ? INT64_MAX : SUM_LIMIT - 1)) ||
             (i == KERNEL_OCCUPANCY && cells[i].kind &&
              !(cells[i].real >= 0 && cells[i].real <= 100)))
             return fail("column %s is out of range", columns[i].name);
