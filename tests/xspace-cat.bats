@@ -134,6 +134,61 @@ assert spans[-1]["args"] == {"id": "18446744073709551615"}
 END
 }
 
+# The name and the thread of each event in a trace on standard input, which must nest on each thread.
+trace_threads() {
+    python3 -c '
+import decimal, json, sys
+events = json.load(sys.stdin, parse_float=decimal.Decimal)["traceEvents"]
+threads = {(e["pid"], e["tid"]): e["args"]["name"] for e in events if e["name"] == "thread_name"}
+spans = [event for event in events if event["ph"] == "X"]
+stacks = {thread: [] for thread in threads}
+for span in sorted(spans, key=lambda span: (span["ts"], -span["dur"])):
+    ends = stacks[span["pid"], span["tid"]]
+    while ends and ends[-1] <= span["ts"]:
+        ends.pop()
+    assert not ends or span["ts"] + span["dur"] <= ends[-1], span
+    ends.append(span["ts"] + span["dur"])
+for span in spans:
+    print(span["name"], threads[span["pid"], span["tid"]], sep=": ")'
+}
+
+@test "-O trace moves events that cross to the first free extra track, in any order" {
+    mkspace a.xplane.pb <<'END'
+plane /host:CPU
+line 1 python
+event work 30 20
+event enter 0 10
+event step 5 90
+event inner 6 80
+event exit 90 10
+event enter 100 10
+line 2 other
+event alone 0 7
+line 1 python
+event step 105 90
+END
+    xspace-cat a.xplane.pb | xspace-cat -O trace | trace_threads >threads
+    prints 'cat threads' <<'END'
+work: python
+enter: python
+step: python (overlapping 1)
+inner: python (overlapping 2)
+exit: python
+enter: python
+step: python (overlapping 1)
+alone: other
+END
+}
+
+@test "-O trace keeps every event of long lines that cross, selected or not" {
+    mkspace a.xplane.pb <<<$'plane p\nline 1 l\nrepeat 40000 10 late 5 10\nrepeat 40000 10 early 0 8\nline 2 m\nrepeat 300 1 all 0 1000'
+    xspace-cat -O trace a.xplane.pb | trace_threads >threads
+    prints 'grep -v ^all threads | uniq -c' <<<$'  40000 late: l (overlapping 1)\n  40000 early: l'
+    prints 'grep ^all threads | sort -u | wc -l' <<<300
+    xspace-cat --from 200us -O trace a.xplane.pb | trace_threads >threads
+    prints 'uniq -c threads' <<<$'  20000 late: l (overlapping 1)\n  20000 early: l'
+}
+
 @test "--check passes a sound capture" {
     prints "xspace-cat --check -c severity,check '$FIXTURES/jax/mlp.xplane.pb.zst'" <<<'severity|check'
 }

@@ -1,25 +1,21 @@
-/* -O trace: the Trace Event JSON of Chrome and Perfetto. A plane is a process, a line a thread,
- * and times are microseconds. */
+/* -O trace: the Trace Event JSON of Chrome and Perfetto. A plane is a process, a track is a
+ * thread, and times are microseconds. */
 #include <math.h>
 
 #include "common/bytes/escape.h"
 #include "common/report/rows.h"
 #include "xspace-cat/outputs.h"
+#include "xspace-cat/trace_tracks.h"
 
 struct trace_writer {
     struct cli *cli;
     uint64_t first_epoch_ns;
     int128 shift_ps; /* lines the hosts up by their clocks */
-    size_t process_id, threads_before;
-    size_t plane_lines;
+    struct trace_tracks tracks;
+    size_t process_id, plane_number, named_track;
     uint64_t count;
     bool has_begun, has_named_plane, has_async;
 };
-
-static size_t thread_id(const struct trace_writer *writer, const struct xline *line)
-{
-    return writer->threads_before + line->timeline + 1;
-}
 
 /* Readers hold numbers as doubles, so ids past 53 bits are text. */
 static void print_stats(struct buffer *out, struct xstats stats)
@@ -47,31 +43,42 @@ static void begin_event(struct buffer *out, struct str head, const struct xevent
     json_print_text(out, xevent_display_name(event->metadata));
 }
 
-/* Asynchronous events overlap without nesting, which Perfetto drops from a thread. As pairs with an
- * id they get tracks of their own. */
 static void print_async_phase(struct buffer *out, const struct trace_writer *writer,
                               const struct xchunk *chunk, char phase)
 {
-    buffer_printf(out, ",\"ph\":\"%c\",\"cat\":\"async\",\"id2\":{\"local\":\"%zu.%zu.%zu\"}",
-                  phase, writer->threads_before + chunk->line->index, chunk->index,
+    buffer_printf(out, ",\"ph\":\"%c\",\"cat\":\"async\",\"id2\":{\"local\":\"%zu.%zu.%zu.%zu\"}",
+                  phase, writer->plane_number, chunk->line->index, chunk->index,
                   chunk->event_count);
+}
+
+/* The text before an event's time. */
+static void print_head(struct buffer *head, const struct trace_writer *writer, size_t track)
+{
+    head->size = 0;
+    buffer_printf(head, ",\n{\"pid\":%zu,\"tid\":%zu,\"ts\":", writer->process_id, track);
 }
 
 static int decode(void *context, struct xchunk *chunk)
 {
     const struct trace_writer *writer = context;
-    struct buffer *out = &chunk->output, head = {0};
-    buffer_printf(&head, ",\n{\"pid\":%zu,\"tid\":%zu,\"ts\":", writer->process_id,
-                  thread_id(writer, chunk->line));
+    struct buffer *out = &chunk->output, main_head = {0}, extra_head = {0};
+    struct track_cursor tracks;
+    const struct track_range *range =
+        trace_tracks_of_line(&writer->tracks, writer->plane_number, chunk->line);
+    if (!range || track_cursor_init(&tracks, &writer->tracks, writer->plane_number, chunk))
+        return -1;
+    print_head(&main_head, writer, range->main);
     for (struct xevent event; out->size < CHUNK_TEXT_BYTES && xchunk_next(chunk, &event);) {
         const struct xevent_metadata *metadata = event.metadata;
+        size_t extra_track = track_cursor_next(&tracks);
         if (event.is_aggregated)
             continue;
         int128 start_ps = xevent_start_ps(&event) + writer->shift_ps,
                duration_ps = MAX(event.duration_ps, 0);
-        bool is_async =
-            writer->has_async && xvalue_integer(xstats_find(xevent_stats(&event), XSTAT_ASYNC), 0);
-        begin_event(out, buffer_view(&head), &event, start_ps);
+        bool is_async = trace_event_is_async(&event, writer->has_async);
+        if (extra_track)
+            print_head(&extra_head, writer, extra_track);
+        begin_event(out, buffer_view(extra_track ? &extra_head : &main_head), &event, start_ps);
         if (is_async) {
             print_async_phase(out, writer, chunk, 'b');
         } else {
@@ -89,12 +96,13 @@ static int decode(void *context, struct xchunk *chunk)
         out->size -= str_ends(buffer_view(out), ",");
         buffer_text(out, "}}");
         if (is_async) {
-            begin_event(out, buffer_view(&head), &event, start_ps + duration_ps);
+            begin_event(out, buffer_view(&main_head), &event, start_ps + duration_ps);
             print_async_phase(out, writer, chunk, 'e');
             buffer_char(out, '}');
         }
     }
-    buffer_free(&head);
+    buffer_free(&main_head);
+    buffer_free(&extra_head);
     return memory_check();
 }
 
@@ -122,8 +130,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     writer->process_id += !plane->continues || !writer->process_id;
     writer->has_named_plane = false;
     writer->has_async = xplane_stat_of_type(plane, XSTAT_ASYNC);
-    writer->threads_before += writer->plane_lines;
-    writer->plane_lines = 0;
+    writer->plane_number++;
     return 0;
 }
 
@@ -138,7 +145,10 @@ static int begin_line(void *context, const struct xline *line)
 {
     struct trace_writer *writer = context;
     struct buffer *out = &writer->cli->out.pending;
-    writer->plane_lines = line->index + 1;
+    const struct track_range *range =
+        trace_tracks_of_line(&writer->tracks, writer->plane_number, line);
+    if (!range)
+        return -1;
     if (!writer->has_named_plane) {
         begin_trace(writer);
         buffer_printf(out,
@@ -150,12 +160,17 @@ static int begin_line(void *context, const struct xline *line)
         buffer_text(out, "\"}}");
         writer->has_named_plane = true;
     }
-    buffer_printf(
-        out,
-        ",\n{\"ph\":\"M\",\"pid\":%zu,\"tid\":%zu,\"name\":\"thread_name\",\"args\":{\"name\":",
-        writer->process_id, thread_id(writer, line));
-    json_print_text(out, line->display_name);
-    buffer_text(out, "}}");
+    while (writer->named_track < range->main + range->extra_count) {
+        size_t track = ++writer->named_track;
+        buffer_printf(out,
+                      ",\n{\"ph\":\"M\",\"pid\":%zu,\"tid\":%zu,\"name\":\"thread_name\",\"args\":{"
+                      "\"name\":\"",
+                      writer->process_id, track);
+        escape(out, line->display_name, ESCAPE_JSON);
+        if (track > range->main)
+            buffer_printf(out, " (overlapping %zu)", track - range->main);
+        buffer_text(out, "\"}}");
+    }
     return sink_drain(&writer->cli->out);
 }
 
@@ -167,7 +182,11 @@ int write_trace(struct cli *cli, const struct xfilter *filter)
                                             .decode = decode,
                                             .commit = commit};
     struct trace_writer writer = {.cli = cli};
-    if (cli_read(cli, &(struct reading){.visits = {{&visitor, &writer, filter}}}))
+    struct reading reading = {
+        .visits = {{.visitor = &visitor, .context = &writer, .filter = filter}}, .is_again = true};
+    bool broken = trace_tracks_plan(&writer.tracks, cli, filter) || cli_read(cli, &reading);
+    trace_tracks_free(&writer.tracks);
+    if (broken)
         return -1;
     if (!writer.has_begun)
         begin_trace(&writer);
