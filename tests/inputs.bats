@@ -113,6 +113,61 @@ END
     prints 'xkernels -O pb a.xplane.pb | xkernels -c total_ns,flops --no-header' <<<'27000000000000000|24000000000000000000'
 }
 
+@test "rows with the longest possible duration are read back" {
+    mkspace a.xplane.pb <<<$'plane /device:GPU:0\nline 1 s\nevent k 5 9223372036854775.807 kernel_details=regs:1'
+    prints 'xkernels -c min_ns --no-header a.xplane.pb' <<<9223372036854775.807
+    for format in tsv csv pb; do
+        same 'xkernels a.xplane.pb' "xkernels -O $format a.xplane.pb | xkernels"
+    done
+    same 'xkernels -c +p99_ns a.xplane.pb' 'xkernels -O pb a.xplane.pb | xkernels -c +p99_ns'
+    prints 'xspace-cat --list -O pb a.xplane.pb | xspace-cat --list -c end_ns --no-header' <<<9223372036854780.807
+}
+
+@test "a capture from which everything was left out is read back" {
+    mkspace a.xplane.pb <<<$'host ten_letter\nplane /host:CPU\nline 1 t\nevent a:Add 0 5'
+    for selection in --plane --host; do
+        exits 4 "xspace-cat $selection nothing -o empty.xplane.pb a.xplane.pb"
+        exits 4 'xkernels empty.xplane.pb'
+    done
+}
+
+# after DAYS: two steps whose ops nest, the second of them that many days after the first.
+after() {
+    local ns=$(($1 * 86400 * 10 ** 9))
+    mkspace a.xplane.pb <<END
+plane /host:CPU
+line 1 main
+event train 0 100 _r=1 step_num=0
+event outer:While 10 50
+line 1 main $ns
+event train 0 100 _r=1 step_num=1
+event outer:While 10 50
+event inner:Add 20 30
+END
+}
+
+@test "times are exact up to 53 days, and past that exact or refused" {
+    after 53
+    prints 'xkernels -c self_ns,name --no-header a.xplane.pb' <<<$'70|outer\n30|inner'
+    prints 'xstep a.xplane.pb | xstep -c start_ns,step_ns --no-header' <<<$'0|100\n4579200000000000|100'
+    for days in 54 200 -54; do
+        after $days
+        for program in xkernels xopprof xstep 'xstep --select 1' 'xspace-cat -O trace'; do
+            exits 1 "$program a.xplane.pb" "line 'main': .*limit of 53 days"
+        done
+    done
+    after 200
+    prints 'xspace-cat --list -c end_ns --no-header a.xplane.pb' <<<17280000000000100
+    prints 'xspace-cat --from 1s --event inner -c start_ns --no-header a.xplane.pb' <<<17280000000000020
+    mkspace a.xplane.pb <<<$'plane /device:TPU:0\nline 1 "XLA Ops"\nevent op 0 5 device_offset_ps=0 device_duration_ps=9000000000000000000'
+    exits 1 'xkernels a.xplane.pb' 'limit of 53 days'
+}
+
+@test "timestamps that all count from the machine's start are moved to the capture's" {
+    mkspace a.xplane.pb <<<$'plane p\nline 1 idle\nline 2 a 9000000000000000\nevent a 1 1\nline 3 b 9000000000000010\nevent b 1 1'
+    prints 'xspace-cat -c start_ns --no-header a.xplane.pb' <<<$'1\n11'
+}
+
 @test "a capture past 4 GiB" {
     sample gpu
     # An unknown field of 5 GiB, as a hole in the file, between two captures.

@@ -23,7 +23,7 @@ const struct table line_table = {
 struct line_sums {
     int128 total_ps;
     uint64_t events;
-    struct window time; /* inside out while no event has a place */
+    int128 start_ps, end_ps; /* the start is after the end until an event has a time */
 };
 
 struct line_key {
@@ -41,13 +41,14 @@ struct line_list {
     struct listed_line *line;
 };
 
-#define NO_EVENTS ((struct line_sums){.time = WINDOW_NEVER})
+#define NO_EVENTS ((struct line_sums){.start_ps = SUM_LIMIT, .end_ps = -SUM_LIMIT})
 
 static void add_sums(struct line_sums *sums, struct line_sums more)
 {
     sums->total_ps += more.total_ps;
     sums->events += more.events;
-    sums->time = window_around(sums->time, more.time);
+    sums->start_ps = MIN(sums->start_ps, more.start_ps);
+    sums->end_ps = MAX(sums->end_ps, more.end_ps);
 }
 
 static int find_line(struct line_list *list, struct str host, struct str plane, struct str name,
@@ -80,11 +81,11 @@ static int take_row(void *context, const struct table *table, const struct cell 
     if (find_line(list, cell_to_text(&cells[HOST]), cell_to_text(&cells[PLANE]),
                   cell_to_text(&cells[LINE]), (int64_t)cell_to_integer(&cells[LINE_ID], 0)))
         return -1;
-    struct window time = {(int64_t)cell_to_integer(&cells[START], INT64_MAX),
-                          (int64_t)cell_to_integer(&cells[END], INT64_MIN)};
-    add_sums(&list->line->sums, (struct line_sums){.total_ps = cell_to_integer(&cells[TOTAL], 0),
-                                                   .events = (uint64_t)cells[EVENTS].integer,
-                                                   .time = time});
+    add_sums(&list->line->sums,
+             (struct line_sums){.total_ps = cell_to_integer(&cells[TOTAL], 0),
+                                .events = (uint64_t)cells[EVENTS].integer,
+                                .start_ps = cell_to_integer(&cells[START], NO_EVENTS.start_ps),
+                                .end_ps = cell_to_integer(&cells[END], NO_EVENTS.end_ps)});
     return check_sum(list->line->sums.total_ps < 0 ? -list->line->sums.total_ps
                                                    : list->line->sums.total_ps);
 }
@@ -93,11 +94,15 @@ static int decode(void *context, struct xchunk *chunk)
 {
     struct line_sums sums = NO_EVENTS;
     (void)context;
-    for (struct xevent event; xchunk_next(chunk, &event);)
-        add_sums(&sums, (struct line_sums){.total_ps = event.duration_ps,
-                                           .events = 1,
-                                           .time = event.is_aggregated ? WINDOW_NEVER
-                                                                       : xevent_window(&event)});
+    for (struct xevent event; xchunk_next(chunk, &event);) {
+        sums.total_ps += event.duration_ps;
+        sums.events++;
+        if (event.is_aggregated)
+            continue;
+        int128 start_ps = xevent_start_ps(&event);
+        sums.start_ps = MIN(sums.start_ps, start_ps);
+        sums.end_ps = MAX(sums.end_ps, start_ps + MAX(event.duration_ps, 0));
+    }
     buffer_add(&chunk->output, STR_OF(sums));
     return memory_check();
 }
@@ -117,12 +122,12 @@ static const struct listed_line *line_at(const void *list, size_t row)
 static void fill(void *context, size_t row, struct cell *cells, struct arena *scratch)
 {
     const struct listed_line *line = line_at(context, row);
-    bool has_time = line->sums.time.start_ps <= line->sums.time.end_ps;
+    bool has_time = line->sums.start_ps <= line->sums.end_ps;
     (void)scratch;
     cells[EVENTS] = cell_integer(line->sums.events);
     cells[TOTAL] = cell_integer(line->sums.total_ps);
-    cells[START] = cell_integer_if(has_time, line->sums.time.start_ps);
-    cells[END] = cell_integer_if(has_time, line->sums.time.end_ps);
+    cells[START] = cell_integer_if(has_time, line->sums.start_ps);
+    cells[END] = cell_integer_if(has_time, line->sums.end_ps);
     cells[LINE_ID] = cell_integer(line->key.id);
     cells[HOST] = cell_text(text_of(line->key.host));
     cells[PLANE] = cell_text(text_of(line->key.plane));

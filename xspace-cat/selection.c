@@ -100,9 +100,12 @@ static bool select_event(void *context, const struct xevent *event)
     if (!selection->name_matches[event->position] ||
         event->duration_ps < selection->min_duration_ps)
         return false;
+    /* An end that was not given lets pass even the times that 64 bits cannot hold. */
+    struct window window = selection->window;
     return !has_window(selection) ||
-           (!event->is_aggregated && start_ps >= selection->window.start_ps &&
-            start_ps < selection->window.end_ps);
+           (!event->is_aggregated &&
+            (start_ps >= window.start_ps || window.start_ps == INT64_MIN) &&
+            (start_ps < window.end_ps || window.end_ps == INT64_MAX));
 }
 
 struct xfilter selection_filter(struct selection *selection)

@@ -17,7 +17,7 @@ struct xspace_writer {
     struct buffer metadata;     /* what /host:metadata holds besides its modules */
     uint64_t hlo_stat_id, program_stat_id;
 
-    bool has_capture, has_events, has_environment, has_device;
+    bool has_capture, has_plane, has_events, has_environment, has_device;
 };
 
 static int add_part(struct xspace_writer *writer)
@@ -30,6 +30,7 @@ static int write_plane(struct xspace_writer *writer, struct str before)
 {
     struct sink *out = &writer->cli->out;
     struct part done = {0};
+    writer->has_plane = true;
     wire_put_head(&out->pending, TAG_SPACE_PLANE,
                   before.size + writer->heads.size + writer->spool.size);
     buffer_add(&out->pending, before);
@@ -192,13 +193,14 @@ static int take_module(void *context, const struct xcapture *capture, const stru
                : add_part(writer);
 }
 
-/* XProf ignores this plane, but without it our own reports would take what was left out for idle
- * time, or a capture without its devices for a CPU's. */
+/* XProf ignores this plane. Without it, our reports would count time that was left out as idle, and
+ * would treat a capture whose devices were left out as a CPU's. A file with no plane at all could
+ * be mistaken for text. */
 static int write_selection(struct xspace_writer *writer, const struct xcapture *capture)
 {
     struct buffer *plane = &writer->scratch;
     bool lost_devices = (capture->has_gpu || capture->has_tpu) && !writer->has_device;
-    if (!capture->filtered && !capture->window_count && !lost_devices &&
+    if (writer->has_plane && !capture->filtered && !capture->window_count && !lost_devices &&
         (writer->has_environment || !capture->start_epoch_ns))
         return 0;
     plane->size = 0;
@@ -236,7 +238,6 @@ static int take_notice(void *context, const struct xnotice *notice)
 int write_xspace(struct cli *cli, const struct xfilter *filter)
 {
     static const struct xvisitor visitor = {
-
         .capture_begin = begin_capture,
         .plane_begin = begin_plane,
         .decode = decode,
@@ -249,6 +250,8 @@ int write_xspace(struct cli *cli, const struct xfilter *filter)
     struct xspace_writer writer = {.cli = cli};
     int result = cli_read(
         cli, &(struct reading){.visits = {{&visitor, &writer, filter}}, .notice = take_notice});
+    if (!result && !writer.has_capture)
+        result = write_selection(&writer, &(struct xcapture){.host = STR("")});
     if (!result && filter && !writer.has_events)
         result = fail_no_events(filter);
     buffer_free(&writer.heads);

@@ -15,7 +15,7 @@ struct visit_state {
     bool in_line;
 };
 
-/* One chunk, or a line without any, on its way through the threads. */
+/* A job of the pipeline: one chunk, or a line that has no events. */
 struct chunk_job {
     struct xline *line; /* NULL unless a line begins here */
     struct extent events;
@@ -48,16 +48,22 @@ struct dispatch {
     struct chunk_job jobs[]; /* for each slot of the pipeline */
 };
 
+static int check_visit(int result)
+{
+    return window_check_limit() ? -1 : result;
+}
+
 /* Calls a visitor's callback, if it has one. */
 #define VISIT(state, callback, ...)                                                                \
     ((state)->visit.visitor->callback                                                              \
-         ? (state)->visit.visitor->callback((state)->visit.context, __VA_ARGS__)                   \
+         ? check_visit((state)->visit.visitor->callback((state)->visit.context, __VA_ARGS__))      \
          : 0)
 #define FILTER(state, callback, otherwise, ...)                                                    \
     ((state)->visit.filter->callback                                                               \
          ? (state)->visit.filter->callback((state)->visit.filter->context, __VA_ARGS__)            \
          : (otherwise))
-#define WANTS(state, test, object) (!(state)->visit.visitor->test || VISIT(state, test, object))
+#define WANTS(state, test, object)                                                                 \
+    (!(state)->visit.visitor->test || (state)->visit.visitor->test((state)->visit.context, object))
 
 #define EACH_VISIT(state, dispatch)                                                                \
     for (struct visit_state * (state) = (dispatch)->visits;                                        \
@@ -231,6 +237,12 @@ static bool reads_events(const struct visit_state *state)
     return !state->visit.visitor->forwards || state->visit.filter->event;
 }
 
+static int fail_in_line(const struct xchunk *chunk)
+{
+    return fail_in("plane '%.*s', line '%.*s'", STR_ARG(chunk->plane->name),
+                   STR_ARG(chunk->line->name));
+}
+
 static int work_job(void *context, size_t slot)
 {
     struct dispatch *dispatch = context;
@@ -247,8 +259,8 @@ static int work_job(void *context, size_t slot)
             chunk->unread = wire_over(extent_view(chunk->bytes));
         if (state->visit.filter->event)
             filter_events(state->visit.filter, chunk, &job->kept[i]);
-        if (VISIT(state, decode, chunk))
-            return -1;
+        if (window_check_limit() || VISIT(state, decode, chunk))
+            return fail_in_line(chunk);
     }
     return 0;
 }
@@ -265,11 +277,10 @@ static int commit_chunk(struct visit_state *state, struct xchunk *chunk)
     if (!chunk->malformed && VISIT(state, commit, chunk))
         return -1;
     state->line.event_count += chunk->event_count;
-    if (chunk->malformed)
-        return fail("plane '%.*s', line '%.*s': an event is malformed; the file is damaged, so "
-                    "copy it again",
-                    STR_ARG(chunk->plane->name), STR_ARG(chunk->line->name));
-    return 0;
+    if (!chunk->malformed)
+        return 0;
+    fail("an event is malformed; the file is damaged, so copy it again");
+    return fail_in_line(chunk);
 }
 
 static int finish_job(void *context, size_t slot)
@@ -373,7 +384,7 @@ bool dispatch_wants_modules(const struct dispatch *dispatch)
     return false;
 }
 
-/* Module files may come from several hosts, so only the id and name together make a repeat. */
+/* Module files may come from several hosts, so a module repeats only if its id and name both do. */
 int dispatch_module(struct dispatch *dispatch, const struct xmodule *module)
 {
     const uint64_t key[] = {module->program_id, hash_bytes(module->name)};

@@ -225,9 +225,10 @@ HOT int128 xevent_start_ps(const struct xevent *event)
     return event->chunk->line->start_ps + event->offset_ps;
 }
 
+/* An aggregated event has no place in time, so its total may pass the limit. */
 HOT struct window xevent_window(const struct xevent *event)
 {
-    return window_at(xevent_start_ps(event), event->duration_ps);
+    return window_within_limit(xevent_start_ps(event), event->duration_ps, !event->is_aggregated);
 }
 
 HOT struct xstats xevent_stats(const struct xevent *event)

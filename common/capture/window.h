@@ -1,6 +1,7 @@
 /* A stretch of time, after the capture's start. */
 #pragma once
 
+#include "common/bytes/failure.h"
 #include "common/bytes/str.h"
 
 struct window {
@@ -14,14 +15,30 @@ struct window {
 /* Spans stay within 53 days of the capture's start, so that their differences fit 64 bits. */
 #define SPAN_LIMIT_PS (INT64_MAX / 2)
 
-/* A negative duration, which only a broken clock gives, takes no time. */
-HOT struct window window_at(int128 start_ps, int64_t duration_ps)
+/* Set when a time on this thread has passed the limit. The per-event path only sets it, and
+ * dispatch.c checks it after each call of a visitor, so no result rests on a clamped time. */
+extern _Thread_local bool window_was_clamped;
+
+/* Fails if `window_was_clamped`, and clears it. */
+MUST_CHECK int window_check_limit(void);
+
+/* A negative duration, which only a broken clock gives, takes no time. With `is_exact`, a time past
+ * the limit fails the visit; without it, the time is only clamped. */
+HOT struct window window_within_limit(int128 start_ps, int64_t duration_ps, bool is_exact)
 {
     /* No real capture comes near the limit. */
     if (likely(!(((unsigned __int128)start_ps | (uint64_t)duration_ps) >> 61)))
         return (struct window){(int64_t)start_ps, (int64_t)start_ps + duration_ps};
     int64_t start = (int64_t)MAX(MIN(start_ps, SPAN_LIMIT_PS), -SPAN_LIMIT_PS);
-    return (struct window){start, start + MIN(MAX(duration_ps, 0), SPAN_LIMIT_PS - start)};
+    int64_t length = MIN(MAX(duration_ps, 0), SPAN_LIMIT_PS - start);
+    if (is_exact && (start != start_ps || length < duration_ps))
+        window_was_clamped = true;
+    return (struct window){.start_ps = start, .end_ps = start + length};
+}
+
+HOT struct window window_at(int128 start_ps, int64_t duration_ps)
+{
+    return window_within_limit(start_ps, duration_ps, true);
 }
 
 static inline int64_t window_length_ps(struct window window)
@@ -51,7 +68,7 @@ static inline struct window window_around(struct window a, struct window b)
     return (struct window){MIN(a.start_ps, b.start_ps), MAX(a.end_ps, b.end_ps)};
 }
 
-/* It ends before it starts if they are apart. */
+/* If the two windows do not meet, the result ends before it starts. */
 static inline struct window window_shared(struct window a, struct window b)
 {
     return (struct window){MAX(a.start_ps, b.start_ps), MIN(a.end_ps, b.end_ps)};

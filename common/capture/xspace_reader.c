@@ -5,8 +5,11 @@
 #include "common/capture/readers.h"
 #include "common/capture/size_limits.h"
 
-/* A timestamp this large (11 days) is a date, not a time since the capture's start. */
-#define EPOCH_THRESHOLD_NS 1000000000000000
+/* A line's timestamp usually counts from the capture's start. From ten years on it is a date.
+ * From 11 days on it is taken for the machine's uptime, unless another line shows that the
+ * capture's times start near 0. */
+#define DATE_THRESHOLD_NS 315360000000000000
+#define UPTIME_THRESHOLD_NS 1000000000000000
 
 /* Chunks up to this size are copied from the file window, which saves a system call for each. */
 enum { SMALL_CHUNK_BYTES = 2048 };
@@ -32,7 +35,10 @@ struct xspace_reader {
     struct module_list modules;
     struct arena names;
     struct buffer text, message;
-    int64_t epoch_origin_ns; /* 0 until a line needs it */
+
+    /* Timestamps from the threshold on count from the origin. Both are 0 until a line needs them.
+     */
+    int64_t clock_threshold_ns, clock_origin_ns;
 
     struct plane_outline *plane;
     size_t next_line, next_chunk, chunks_end;
@@ -210,20 +216,28 @@ static int build_index(struct xspace_reader *reader, struct plane_outline *plane
                             dispatch_options(reader->dispatch)->threads);
 }
 
-/* Dates count from the profile's start time or the earliest line, whichever is first. */
-static int find_epoch_origin(struct xspace_reader *reader)
+static int64_t earliest_timestamp_ns(const struct xspace_reader *reader, int64_t from_ns)
 {
-    int64_t origin_ns = (int64_t)reader->capture.start_epoch_ns;
-    if (origin_ns < EPOCH_THRESHOLD_NS)
-        origin_ns = INT64_MAX;
-    ARRAY_EACH (plane, &reader->planes) {
+    int64_t earliest_ns = INT64_MAX;
+    ARRAY_EACH (plane, &reader->planes)
+        ARRAY_EACH (line, &plane->index.lines)
+            if (line->chunk_count && line->line.timestamp_ns >= from_ns)
+                earliest_ns = MIN(earliest_ns, line->line.timestamp_ns);
+    return earliest_ns;
+}
+
+/* The origin is the profile's start time or the earliest line with events, whichever is first. */
+static int find_clock_origin(struct xspace_reader *reader)
+{
+    ARRAY_EACH (plane, &reader->planes)
         if (build_index(reader, plane))
             return -1;
-        ARRAY_EACH (line, &plane->index.lines)
-            if (line->line.timestamp_ns >= EPOCH_THRESHOLD_NS)
-                origin_ns = MIN(origin_ns, line->line.timestamp_ns);
-    }
-    reader->epoch_origin_ns = origin_ns;
+    bool starts_near_zero = earliest_timestamp_ns(reader, INT64_MIN) < UPTIME_THRESHOLD_NS;
+    reader->clock_threshold_ns = starts_near_zero ? DATE_THRESHOLD_NS : UPTIME_THRESHOLD_NS;
+    reader->clock_origin_ns = earliest_timestamp_ns(reader, reader->clock_threshold_ns);
+    if ((int64_t)reader->capture.start_epoch_ns >= reader->clock_threshold_ns)
+        reader->clock_origin_ns =
+            MIN(reader->clock_origin_ns, (int64_t)reader->capture.start_epoch_ns);
     return 0;
 }
 
@@ -255,11 +269,12 @@ static int open_plane(void *context)
     if (build_index(reader, reader->plane) || find_shared_threads(reader, reader->plane))
         return -1;
     ARRAY_EACH (line, &reader->plane->index.lines) {
-        if (line->line.timestamp_ns < EPOCH_THRESHOLD_NS)
+        if (line->line.timestamp_ns < UPTIME_THRESHOLD_NS)
             continue;
-        if (!reader->epoch_origin_ns && find_epoch_origin(reader))
+        if (!reader->clock_threshold_ns && find_clock_origin(reader))
             return -1;
-        line->line.origin_ns = reader->epoch_origin_ns;
+        if (line->line.timestamp_ns >= reader->clock_threshold_ns)
+            line->line.origin_ns = MIN(reader->clock_origin_ns, line->line.timestamp_ns);
     }
     return 0;
 }
