@@ -26,6 +26,33 @@ host_in() {
     exits 0 'xkernels logs/2026_01_02_10_00_01/' 'not read: .*a.xplane.pb'
 }
 
+@test "runs do not chain by their stamps" {
+    for minute in 0 1 2 3; do
+        host_in "logs/2026_01_02_10_0${minute}_00" "pod$minute"
+    done
+    prints 'xspace-cat -q --list -c host --no-header logs' <<<$'pod3\npod2'
+}
+
+@test "a host that only an earlier run has is not added to the latest" {
+    host_in before/2026_01_02_10_00_40 a
+    host_in before/2026_01_02_10_00_11 a
+    host_in before/2026_01_02_10_00_10 b
+    host_in after/2026_01_02_10_01_00 a
+    host_in after/2026_01_02_10_00_01 b
+    host_in after/2026_01_02_09_59_59 a
+    for logs in before after; do
+        prints "xspace-cat -q --list -c host --no-header $logs" <<<a
+    done
+}
+
+@test "a FIFO in a log directory is left out" {
+    host_in logs/2026_01_02_10_00_00 a
+    mkdir logs/2026_01_03_10_00_00
+    mkfifo logs/2026_01_02_10_00_00/{b.xplane.pb,m.hlo_proto.pb} logs/2026_01_03_10_00_00/c.xplane.pb
+    exits 0 'xkernels -c host --no-header logs >hosts' 'b.xplane.pb: left out, as it is not a regular file'
+    prints 'cat hosts' <<<a
+}
+
 @test "experiments that were recorded at the same time stay apart" {
     host_in logs/base/2026_01_02_10_00_00 a
     host_in logs/tuned/2026_01_02_10_00_05 b

@@ -82,10 +82,14 @@ static int search_entry(struct logdir_search *search, struct run_directory *run,
             return -1;
         return is_new && depth ? search_directory(search, path, depth - 1) : 0;
     }
-    if (is_module_file_name(name)) /* XProf leaves an empty one to note that there are none */
-        return status.st_size ? ARRAY_ADD(&run->modules, path) : 0;
-    if (!is_capture)
+    if (!is_capture && !is_module_file_name(name))
         return 0;
+    if (!S_ISREG(status.st_mode)) { /* opening a FIFO would wait for a writer */
+        buffer_printf(&search->text, "%s: left out, as it is not a regular file", path);
+        return remark(search);
+    }
+    if (!is_capture) /* XProf leaves an empty module file to note that there are no modules */
+        return status.st_size ? ARRAY_ADD(&run->modules, path) : 0;
     if (!run->is_stamped)
         run->time_s = MAX(run->time_s, status.st_mtime);
     return ARRAY_ADD(&run->captures, path);
@@ -133,16 +137,45 @@ static bool has_only_new_hosts(const struct logdir_search *search, const struct 
     return run->captures.count;
 }
 
-static bool is_near(const struct run_directory *a, time_t time_s)
+static bool is_near(const struct run_directory *run, time_t time_s)
 {
-    return a->is_stamped && llabs(a->time_s - time_s) <= SAME_RUN_GAP_S;
+    return run->is_stamped && llabs(run->time_s - time_s) <= SAME_RUN_GAP_S;
 }
 
-/* Directories elsewhere may be other experiments that were recorded at the same time. */
 static struct str parent_of(const struct run_directory *run)
 {
     struct str path = str_from(run->path);
     return str_head(path, path.size - str_last_part(path, "/").size);
+}
+
+/* Directories with another parent may be other experiments that were recorded at the same time. */
+static bool is_stamped_sibling(const struct run_directory *run, const struct run_directory *latest)
+{
+    return latest->is_stamped && run->is_stamped && run->captures.count &&
+           str_equal(parent_of(run), parent_of(latest));
+}
+
+static bool share_a_host(const struct run_directory *a, const struct run_directory *b)
+{
+    ARRAY_EACH (first, &a->captures)
+        ARRAY_EACH (second, &b->captures)
+            if (str_equal(input_file_stem(*first), input_file_stem(*second)))
+                return true;
+    return false;
+}
+
+/* A directory that repeats a host of the latest run belongs to an earlier run. `run` belongs with
+ * such a directory if their hosts differ and it is stamped nearer to that one than to the latest.
+ */
+static bool is_nearer_to_earlier_run(const struct logdir_search *search,
+                                     const struct run_directory *run)
+{
+    const struct run_directory *latest = search->runs.items, *end = latest + search->runs.count;
+    for (const struct run_directory *earlier = run + 1;
+         earlier < end && run->time_s - earlier->time_s < latest->time_s - run->time_s; earlier++)
+        if (is_stamped_sibling(earlier, latest) && !has_only_new_hosts(search, earlier))
+            return !share_a_host(run, earlier);
+    return false;
 }
 
 static int take_run(struct logdir_search *search, struct run_directory *run)
@@ -166,7 +199,7 @@ static int take_run(struct logdir_search *search, struct run_directory *run)
     return 0;
 }
 
-/* Ends the remark in `text` with the hosts that only runs which were left out have. */
+/* Ends the remark in `text` by naming the hosts that are only in runs which were left out. */
 static int remark_on_missing_hosts(struct logdir_search *search)
 {
     size_t missing = 0;
@@ -191,17 +224,18 @@ static int take_latest(struct logdir_search *search, const char *path)
         latest[search->runs.count - 1].time_s = INT64_MAX / 2; /* the user named it */
     ARRAY_SORT(&search->runs, compare_latest_first);
 
-    time_t time_s = latest->time_s;
+    bool has_reached_earlier_run = false;
     ARRAY_EACH (run, &search->runs) {
-        bool is_near_latest = latest->is_stamped && is_near(run, time_s) &&
-                              str_equal(parent_of(run), parent_of(latest));
-        if (run != latest && !(is_near_latest && has_only_new_hosts(search, run))) {
+        bool may_belong = is_stamped_sibling(run, latest) && is_near(run, latest->time_s);
+        if (run != latest && may_belong && !has_reached_earlier_run)
+            has_reached_earlier_run =
+                !has_only_new_hosts(search, run) || is_nearer_to_earlier_run(search, run);
+        if (run != latest && (!may_belong || has_reached_earlier_run)) {
             left_out += run->captures.count > 0;
             continue;
         }
         if (take_run(search, run))
             return -1;
-        time_s = run->time_s;
         taken++;
     }
     if (taken == 1 && !left_out)
@@ -231,10 +265,12 @@ static int remark_on_neighbours(struct logdir_search *search, const char *path)
     time_t time_s;
     if (!read_stamp(path, &time_s))
         return 0;
+    size_t remark_count = search->input->remarks.count;
     forget_runs(search);
     buffer_printf(&search->text, "%s/..", path);
     if (search_directory(search, keep_text(search), 1))
-        return memory_check(); /* what is around the input need not be readable */
+        return memory_check();                   /* what is around the input need not be readable */
+    search->input->remarks.count = remark_count; /* drops remarks on files that nobody asked for */
     size_t neighbours = 0;
     ARRAY_EACH (run, &search->runs) {
         if (!is_near(run, time_s) || !has_only_new_hosts(search, run))
