@@ -21,7 +21,7 @@ ifeq ($(filter tsv csv jsonl pb,$(XSPACE_FORMAT)),)
 $(error XSPACE_FORMAT must be tsv, csv, jsonl or pb)
 endif
 
-# Paths become rules and commands, so only plain ones get that far.
+# Paths become parts of rules and commands, so a path with a special character is refused.
 xspace_captures := $(shell xspace-cat --files -- '$(XSPACE_LOGDIR)' | \
 	LC_ALL=C sed 's|.*[^-+@,_./[:alnum:]].*|:|')
 ifeq ($(xspace_captures),)
@@ -31,9 +31,11 @@ ifneq ($(filter :,$(xspace_captures)),)
 $(error a capture's path in $(XSPACE_LOGDIR) has characters that make cannot take; rename it)
 endif
 
-# A host's reports are named after its run too, so those of another run never pass for them.
-xspace_stem = $(XSPACE_OUTDIR)/hosts/$(notdir $(patsubst %/,%,$(dir $1)))/$(firstword \
-	$(subst .xplane., ,$(notdir $1)))
+# The path of a host's reports, without their endings: OUTDIR/hosts/RUN/HOST.
+xspace_host = $(patsubst %.xplane,%,$(patsubst %.riegeli,%,$(patsubst %.pb,%,$(patsubst \
+	%.gz,%,$(patsubst %.zst,%,$(notdir $1))))))
+xspace_run = $(notdir $(patsubst %/,%,$(dir $1)))
+xspace_stem = $(XSPACE_OUTDIR)/hosts/$(call xspace_run,$1)/$(call xspace_host,$1)
 xspace_stems := $(foreach capture,$(xspace_captures),$(call xspace_stem,$(capture)))
 xspace_modules := $(XSPACE_OUTDIR)/hosts/.modules
 xspace_list := $(XSPACE_OUTDIR)/hosts/.list
@@ -47,29 +49,43 @@ xspace_or_empty = || [ $$? -eq 4 ]
 .DELETE_ON_ERROR:
 xspace-reports: $(xspace_targets)
 
-# The merged reports are redone when a host comes or goes.
-ifneq ($(strip $(file <$(xspace_list))),$(strip $(xspace_stems)))
-$(xspace_list): xspace-changed
+# Keeps the text of variable $2 in file $1. What depends on the file is redone when the text changes.
+define xspace_record_rules
+ifneq ($$(strip $$(file <$1)),$$(strip $$($2)))
+$1: xspace-changed
 endif
-$(xspace_list):
-	$(shell mkdir -p $(@D))$(file >$@,$(xspace_stems))
+$1:
+	$$(shell mkdir -p $$(@D))$$(file >$$@,$$($2))
+endef
 
-# All are redone when a loose module comes, goes or changes. Its name may be anything, so it is no
-# prerequisite itself.
-xspace_modules_sum := $(shell find -L $(sort $(dir $(xspace_captures))) -maxdepth 1 \
+# The merged reports are redone when a host comes or goes.
+$(eval $(call xspace_record_rules,$(xspace_list),xspace_stems))
+
+# All reports are redone when a loose module comes, goes or changes. A module's name may have any
+# characters, so it cannot be a prerequisite itself.
+xspace_modules_sum := $(shell find -L $(sort $(dir $(xspace_captures))) -maxdepth 1 -type f \
 	-name '*.hlo_proto.pb*' -size +0 -printf '%p %s %T@\n' | LC_ALL=C sort | cksum)
-ifneq ($(strip $(file <$(xspace_modules))),$(strip $(xspace_modules_sum)))
-$(xspace_modules): xspace-changed
-endif
-$(xspace_modules):
-	$(shell mkdir -p $(@D))$(file >$@,$(xspace_modules_sum))
+$(eval $(call xspace_record_rules,$(xspace_modules),xspace_modules_sum))
+
+# A host's reports are redone when its capture is another file, even an older one with the same name
+# in another log directory. Each word here is PATH:SIZE:TIME.
+xspace_versions := $(shell xspace-cat -q --files -- '$(XSPACE_LOGDIR)' | xargs stat -L -c %n:%s:%.9Y --)
+
+# $1 is the capture and $2 its stem.
+define xspace_source_rules
+xspace_source_$2 := $$(realpath $1) $(patsubst $1:%,%,$(filter $1:%,$(xspace_versions)))
+$(call xspace_record_rules,$2.source,xspace_source_$2)
+endef
+
+$(foreach capture,$(xspace_captures), \
+	$(eval $(call xspace_source_rules,$(capture),$(call xspace_stem,$(capture)))))
 
 # $1 is the report, $2 the capture and $3 its stem.
 define xspace_host_rules
 $3.$1.pb: private SHELL := bash
-$3.$1.pb: $2 $(xspace_modules)
-	@mkdir -p $$(@D)
-	shopt -s nullglob; $(xspace_program_$1) -j1 -o $$@ $$< $$(<D)/*.hlo_proto.pb{,.zst,.gz} $$(xspace_or_empty)
+$3.$1.pb: $2 $3.source $(xspace_modules)
+	files=($$<); for file in $$(<D)/*.hlo_proto.pb{,.zst,.gz}; do [ ! -f "$$$$file" ] || files+=("$$$$file"); done; \
+		$(xspace_program_$1) -j1 -o $$@ -- "$$$${files[@]}" $$(xspace_or_empty)
 ifneq ($(XSPACE_FORMAT),pb)
 $3.$1.$(XSPACE_FORMAT): $3.$1.pb
 	$(xspace_program_$1) -q -o $$@ $$< $$(xspace_or_empty)
