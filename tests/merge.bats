@@ -32,6 +32,22 @@ reports() {
     done
 }
 
+@test "hosts of one name are numbered after a merge as in one run" {
+    mkspace 1.xplane.pb <<<$'host gpu0\nplane /device:GPU:0'
+    for number in 2 3 4; do
+        { sed "s/1000 3000/1000 ${number}000/" "$FIXTURES/gpu.txt" && echo 'warning careful'; } | mkspace $number.xplane.pb
+    done
+    for report in 'xkernels --by host' 'xkernels --by host,op' xstep 'xstep --by device' 'xspace-cat --list'; do
+        { $report -q -O pb 1.xplane.pb || [ $? -eq 4 ]; } >first.pb
+        $report -q -O pb 2.xplane.pb 3.xplane.pb >second.pb
+        $report -q -O pb 4.xplane.pb >third.pb
+        $report [1-4].xplane.pb 2>&1 | grep -v 'found no steps' >whole
+        same 'cat whole' "$report first.pb second.pb third.pb 2>&1"
+        same 'cat whole' "$report -q -O pb second.pb 4.xplane.pb | $report first.pb - 2>&1"
+        same 'cat whole' "xspace-cat -q first.pb second.pb third.pb | $report 2>&1"
+    done
+}
+
 @test "xhlo's reports merge exactly too" {
     files=("$FIXTURES"/jax/{scan,scan}.xplane.pb.zst)
     for report in xhlo 'xhlo --module scan --instructions' 'xhlo --module scan --memory'; do
@@ -64,6 +80,37 @@ reports() {
     same 'xkernels logs' 'cat reports/kernels.tsv'
 }
 
+@test "xspace.mk follows another log directory and a replaced capture, however old" {
+    hosts 2
+    mkdir -p other/run
+    cp logs/run/h001.xplane.pb other/run/h000.xplane.pb
+    cp logs/run/h000.xplane.pb other/run/h001.xplane.pb
+    touch -d 2001-01-01 {logs,other}/run/*
+    for logs in logs other logs; do
+        reports XSPACE_LOGDIR=$logs >/dev/null
+        same "xstep $logs" 'cat reports/steps.tsv'
+    done
+    touch -d 2000-01-01 other/run/*
+    cp -p other/run/h000.xplane.pb logs/run
+    reports >/dev/null
+    same 'xkernels logs' 'cat reports/kernels.tsv'
+    reports -q
+}
+
+@test "xspace.mk keeps similar names apart, and does not wait for a FIFO" {
+    hosts 4
+    cd logs/run
+    mv h000.xplane.pb a.xplane.pb
+    mv h001.xplane.pb a.xplane.1.xplane.pb
+    mv h002.xplane.pb a.xplane.xplane.pb
+    gzip <h003.xplane.pb >a.b.xplane.pb.gz
+    mkfifo f.xplane.pb f.hlo_proto.pb
+    cd ../..
+    reports >/dev/null 2>&1
+    same 'xkernels logs' 'cat reports/kernels.tsv'
+    same 'xkernels logs/run/a.xplane.1.xplane.pb' 'cat reports/hosts/run/a.xplane.1.kernels.tsv'
+}
+
 @test "xspace.mk passes loose modules on, and can write records" {
     mkdir -p logs/run
     xhlo --extract logs/run "$FIXTURES/jax/mlp.xplane.pb.zst" >/dev/null
@@ -82,7 +129,7 @@ reports() {
     mkspace logs/run/idle.xplane.pb <<<'plane /device:GPU:0'
     head -c 50 logs/run/h000.xplane.pb >logs/run/cut.xplane.pb
     run ! reports -k
-    prints 'find reports -type f -name "*cut*" -o -name ".*" ! -name .list ! -name .modules -o -path "reports/*.tsv" ! -path "*/hosts/*"' </dev/null
+    prints 'find reports -type f -name "*cut*" ! -name cut.source -o -name ".*" ! -name .list ! -name .modules -o -path "reports/*.tsv" ! -path "*/hosts/*"' </dev/null
     rm logs/run/cut.xplane.pb
     reports >/dev/null 2>&1
     same 'xkernels logs' 'cat reports/kernels.tsv'

@@ -5,22 +5,25 @@
 
 #include "common/bytes/clock.h"
 #include "common/report/rows.h"
+#include "common/report/saved_hosts.h"
 #include "common/report/text_table.h"
 
 enum { PROGRESS_AFTER_NS = 1000000000, PROGRESS_EVERY_NS = PROGRESS_AFTER_NS / 4 };
 
-struct intake {
+struct read_state {
     struct cli *cli;
     struct input *input;
     const struct reading *reading;
     struct sink *tee;  /* NULL unless this reading feeds it */
     bool is_own_input; /* not the baseline, and not read before */
+    bool lists_hosts;  /* the output is a report that merges by host */
+    size_t listed_host_count;
     int64_t progress_ns;
 
     /* Of the current stream. */
     bool took_table, took_state;
     struct buffer refused_table;
-    struct dict hosts; /* of struct str: each name in rows, and what it became */
+    struct dict hosts; /* for saved_hosts_rename() */
 
     /* Of the current table. */
     bool in_table;
@@ -31,66 +34,88 @@ struct intake {
 
 static void show_progress(void *context, uint64_t visited_bytes)
 {
-    struct intake *intake = context;
-    if (clock_ns(CLOCK_MONOTONIC) < intake->progress_ns)
+    struct read_state *state = context;
+    if (clock_ns(CLOCK_MONOTONIC) < state->progress_ns)
         return;
-    intake->progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS;
-    intake->cli->shows_progress = true;
-    fprintf(stderr, "\r%s: %.0f MB read\033[K", intake->cli->program->name,
+    state->progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS;
+    state->cli->shows_progress = true;
+    fprintf(stderr, "\r%s: %.0f MB read\033[K", state->cli->program->name,
             (double)visited_bytes / 1e6);
 }
 
-/* A stream that goes to a file shows its notices again when it is read on another day. */
+/* A notice is marked as shown only in a pipe. A stream in a file shows it again when it is read. */
 static int forward_notice(const struct cli *cli, struct sink *sink, struct xnotice notice)
 {
     notice.shown = sink->is_pipe && (notice.shown || !cli->is_quiet);
     return stream_write_notice(sink, &notice);
 }
 
-static int take_notice(void *context, const struct xnotice *notice)
+static int list_hosts(struct read_state *state)
 {
-    struct intake *intake = context;
-    struct cli *cli = intake->cli;
+    return state->lists_hosts
+               ? saved_hosts_write(&state->cli->out, state->input, &state->listed_host_count)
+               : 0;
+}
+
+static int take_notice(void *context, const struct xnotice *stored)
+{
+    struct read_state *state = context;
+    struct cli *cli = state->cli;
+    const struct str *host = dict_find(&state->hosts, stored->host);
+    struct xnotice renamed = *stored, *notice = &renamed;
+    renamed.host = host ? *host : stored->host;
     const uint64_t key[] = {hash_bytes(notice->host), hash_bytes(notice->text)};
     bool is_new;
     if (!dict_put(&cli->shown_notices, STR_OF(key), &is_new))
         return -1;
-    if (intake->reading->notice &&
-        intake->reading->notice(intake->reading->visits->context, notice))
+    if (state->reading->notice && state->reading->notice(state->reading->visits->context, notice))
         return -1;
-    if (is_new && !notice->shown && !intake->reading->hides_notices)
+    if (is_new && !notice->shown && !state->reading->hides_notices)
         cli_remark(cli, "%.*s: profiler %s: %.*s", STR_ARG(notice->host),
                    notice->is_error ? "error" : "warning", (int)MIN(notice->text.size, 2000),
                    notice->text.data);
     cli->lost_events |= xnotice_tells_of_loss(notice);
-    if (!intake->is_own_input)
+    if (!state->is_own_input)
         return 0;
-    if (intake->tee && forward_notice(cli, intake->tee, *notice))
+    if (state->tee && forward_notice(cli, state->tee, *stored))
+        return -1;
+    if (list_hosts(state))
         return -1;
     return cli->format == FORMAT_PB ? forward_notice(cli, &cli->out, *notice) : 0;
 }
 
-static int begin_table(struct intake *intake, const XspaceTools__Table *message)
+/* The table to read these rows as, or NULL to skip them. */
+static const struct table *find_table(const struct read_state *state, const char *name)
 {
-    static const struct table *const none[] = {NULL};
-    const struct table *const *table = intake->reading->rows ? intake->reading->rows->tables : none;
-    while (*table && strcmp((*table)->name, message->name) != 0)
+    if (!state->reading->rows)
+        return NULL;
+    if (!strcmp(name, hosts_state_table.name))
+        return &hosts_state_table;
+    const struct table *const *table = state->reading->rows->tables;
+    while (*table && strcmp((*table)->name, name) != 0)
         table++;
-    intake->in_table = true;
-    intake->table = *table && ((*table)->is_state || !intake->took_state) ? *table : NULL;
-    intake->columns.count = intake->present = 0;
-    if (!intake->table) {
-        intake->refused_table.size = 0;
-        buffer_text(&intake->refused_table, message->name);
+    return *table && ((*table)->is_state || !state->took_state) ? *table : NULL;
+}
+
+static int begin_table(struct read_state *state, const XspaceTools__Table *message)
+{
+    state->in_table = true;
+    state->table = find_table(state, message->name);
+    state->columns.count = state->present = 0;
+    if (!state->table) {
+        state->refused_table.size = 0;
+        buffer_text(&state->refused_table, message->name);
         return 0;
     }
-    intake->took_table = true;
-    intake->took_state |= intake->table->is_state;
+    if (state->table != &hosts_state_table) {
+        state->took_table = true;
+        state->took_state |= state->table->is_state;
+    }
     for (size_t i = 0; i < message->n_columns; i++) {
-        int column = table_find(intake->table, str_from(message->columns[i]));
-        if (ARRAY_ADD(&intake->columns, column))
+        int column = table_find(state->table, str_from(message->columns[i]));
+        if (ARRAY_ADD(&state->columns, column))
             return -1;
-        intake->present |= column < 0 ? 0 : COLUMN_BIT(column);
+        state->present |= column < 0 ? 0 : COLUMN_BIT(column);
     }
     return 0;
 }
@@ -121,56 +146,47 @@ static bool unpack_cell(const XspaceTools__Cell *packed, const struct column *co
     }
 }
 
-static int rename_host(struct intake *intake, struct cell *cell)
+static int take_row(struct read_state *state, const XspaceTools__Row *row)
 {
-    bool is_new;
-    struct str *renamed = dict_put(&intake->hosts, cell->text, &is_new);
-    if (!renamed)
-        return -1;
-    if (is_new)
-        *renamed = input_name_host(intake->input, cell->text);
-    cell->text = *renamed;
-    return 0;
-}
-
-static int take_row(struct intake *intake, const XspaceTools__Row *row)
-{
-    const struct row_reader *reader = intake->reading->rows;
+    const struct row_reader *reader = state->reading->rows;
     struct cell cells[TABLE_MAX_COLUMNS] = {0};
-    if (!intake->in_table || (intake->table && row->n_cells != intake->columns.count))
+    if (!state->in_table || (state->table && row->n_cells != state->columns.count))
         return fail("the record stream is damaged (a row does not fit its table); write it again");
-    if (!intake->table)
+    if (!state->table)
         return 0;
     for (size_t i = 0; i < row->n_cells; i++) {
-        int index = intake->columns.items[i];
+        int index = state->columns.items[i];
         if (index < 0)
             continue;
-        const struct column *column = &intake->table->columns[index];
+        const struct column *column = &state->table->columns[index];
         if (!unpack_cell(row->cells[i], column, &cells[index]))
             return fail(
                 "the record stream is damaged (a wrong kind of value in column %s); write it again",
                 column->name);
-        if (column->flags & COLUMN_HOST && cells[index].kind && rename_host(intake, &cells[index]))
+        if (column->flags & COLUMN_HOST && cells[index].kind &&
+            saved_hosts_rename(&state->hosts, state->input, &cells[index].text))
             return -1;
     }
-    return reader->row(reader->context, intake->table, cells, intake->present);
+    if (state->table == &hosts_state_table)
+        return 0;
+    return reader->row(reader->context, state->table, cells, state->present);
 }
 
-static int end_stream(struct intake *intake)
+static int end_stream(struct read_state *state)
 {
-    if (intake->in_table && !intake->took_table && !intake->reading->forwards_rows)
+    if (state->in_table && !state->took_table && !state->reading->forwards_rows)
         return fail("this stream holds rows of '%s', which %s does not read; give it the capture, "
                     "or a report of its own that was written without --topk",
-                    buffer_string(&intake->refused_table), intake->cli->program->name);
-    intake->in_table = intake->took_table = intake->took_state = false;
-    dict_free(&intake->hosts);
+                    buffer_string(&state->refused_table), state->cli->program->name);
+    state->in_table = state->took_table = state->took_state = false;
+    dict_free(&state->hosts);
     return 0;
 }
 
 /* Each report keeps a stream of its own, as its tables and host names belong together. */
-static int forward_record(const struct intake *intake, struct sink *sink, const Record *record)
+static int forward_record(const struct read_state *state, struct sink *sink, const Record *record)
 {
-    if (record->body_case == RECORD_CASE(END) && !intake->in_table)
+    if (record->body_case == RECORD_CASE(END) && !state->in_table)
         return 0;
     record_pack(&sink->pending, record);
     return record->body_case == RECORD_CASE(END) ? stream_write_header(sink) : sink_drain(sink);
@@ -178,31 +194,30 @@ static int forward_record(const struct intake *intake, struct sink *sink, const 
 
 static int take_record(void *context, const Record *record)
 {
-    struct intake *intake = context;
-    if ((intake->tee && forward_record(intake, intake->tee, record)) ||
-        (intake->reading->forwards_rows && forward_record(intake, &intake->cli->out, record)))
+    struct read_state *state = context;
+    if ((state->tee && forward_record(state, state->tee, record)) ||
+        (state->reading->forwards_rows && forward_record(state, &state->cli->out, record)))
         return -1;
     if (record->body_case == RECORD_CASE(TABLE))
-        return begin_table(intake, record->table);
-    return record->body_case == RECORD_CASE(ROW) ? take_row(intake, record->row)
-                                                 : end_stream(intake);
+        return begin_table(state, record->table);
+    return record->body_case == RECORD_CASE(ROW) ? take_row(state, record->row) : end_stream(state);
 }
 
 static int take_text_row(void *context, const struct table *table, const struct cell *cells,
                          column_set present)
 {
-    struct intake *intake = context;
-    const struct row_reader *reader = intake->reading->rows;
-    if (intake->tee) {
+    struct read_state *state = context;
+    const struct row_reader *reader = state->reading->rows;
+    if (state->tee) {
         struct view view = {.table = table, .format = FORMAT_PB};
         for (size_t i = 0; i < table->column_count; i++)
             if (present & COLUMN_BIT(i))
                 view.columns[view.column_count++] = (unsigned char)i;
-        if (present != intake->present)
-            rows_print_header(&intake->tee->pending, &view);
-        intake->present = present;
-        rows_print(&intake->tee->pending, &view, cells);
-        if (sink_drain(intake->tee))
+        if (present != state->present)
+            rows_print_header(&state->tee->pending, &view);
+        state->present = present;
+        rows_print(&state->tee->pending, &view, cells);
+        if (sink_drain(state->tee))
             return -1;
     }
     return reader->row(reader->context, table, cells, present);
@@ -210,21 +225,32 @@ static int take_text_row(void *context, const struct table *table, const struct 
 
 static int take_text(void *context, struct source *source)
 {
-    struct intake *intake = context;
-    if (!intake->reading->rows || intake->reading->rows->tables[0]->is_state)
+    struct read_state *state = context;
+    if (!state->reading->rows || state->reading->rows->tables[0]->is_state)
         return fail("this is text, but %s reads only captures and record streams here; give it a "
                     "*.xplane.pb file",
-                    intake->cli->program->name);
-    struct row_reader reader = *intake->reading->rows;
-    reader.context = intake;
+                    state->cli->program->name);
+    struct row_reader reader = *state->reading->rows;
+    reader.context = state;
     reader.row = take_text_row;
-    intake->present = 0;
-    return text_table_read(source, &reader, intake->cli->program->lookalikes);
+    state->present = 0;
+    return text_table_read(source, &reader, state->cli->program->lookalikes);
+}
+
+/* Whether a report is being written that has hosts, in its own rows or in its state. */
+static bool reports_hosts(const struct cli *cli, const struct reading *reading)
+{
+    if (!cli->view.table)
+        return false;
+    column_set hosts = table_columns_with(cli->view.table, COLUMN_HOST);
+    for (size_t i = 0; reading->rows && reading->rows->tables[i]; i++)
+        hosts |= table_columns_with(reading->rows->tables[i], COLUMN_HOST);
+    return hosts;
 }
 
 static int read_input(struct cli *cli, struct input *input, const struct reading *reading)
 {
-    struct intake intake = {
+    struct read_state state = {
         .cli = cli,
         .input = input,
         .reading = reading,
@@ -232,8 +258,10 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_AFTER_NS,
         .hosts = DICT(struct str),
     };
-    intake.tee = cli->tee_path && intake.is_own_input ? &cli->tee : NULL;
-    /* Only the last stage shows progress, and not amid its own rows. */
+    state.tee = cli->tee_path && state.is_own_input ? &cli->tee : NULL;
+    state.lists_hosts = state.is_own_input && cli_keeps_state(cli) && reports_hosts(cli, reading);
+    /* Only the last stage shows progress, and only if its rows do not reach the terminal meanwhile.
+     */
     bool shows_progress = !cli->is_quiet && isatty(STDERR_FILENO) && !cli->tee.is_pipe &&
                           !(cli->out.is_pipe && cli->format == FORMAT_PB) &&
                           (cli->out.outlasts_reader || !(cli->out.is_terminal || cli->out.is_pipe));
@@ -241,28 +269,28 @@ static int read_input(struct cli *cli, struct input *input, const struct reading
         .workers = reading->workers,
         .threads = cli->threads,
         .will_read_again = reading->will_read_again,
-        .context = &intake,
+        .context = &state,
         .notice = take_notice,
         .report_record = take_record,
         .text = take_text,
         .progress = shows_progress ? show_progress : NULL,
     };
-    struct stream_output tee_output = {.sink = intake.tee};
+    struct stream_output tee_output = {.sink = state.tee};
     size_t count = 0;
     for (; count < COUNT_OF(reading->visits) && reading->visits[count].visitor; count++)
         options.visits[count] = reading->visits[count];
-    if (intake.tee)
+    if (state.tee)
         options.visits[count] = (struct xvisit){.visitor = &stream_writer, .context = &tee_output};
     if (!reading->is_again && cli_accept_input(cli, input))
         return -1;
     cli->lost_events = false;
-    int result = input_read(input, &options);
+    int result = input_read(input, &options) ? -1 : list_hosts(&state);
     if (cli->shows_progress)
         fputs("\r\033[K", stderr);
     cli->shows_progress = false;
-    buffer_free(&intake.refused_table);
-    dict_free(&intake.hosts);
-    ARRAY_FREE(&intake.columns);
+    buffer_free(&state.refused_table);
+    dict_free(&state.hosts);
+    ARRAY_FREE(&state.columns);
     return result;
 }
 
