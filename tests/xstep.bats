@@ -173,7 +173,8 @@ plane /host:CPU
 line 1 markers
 repeat 2 20 train 0 20 step_num={i}
 EOF
-    prints 'xstep c.xplane.pb --no-header -c host_compute_ns,name' <<'EOF'
+    python3 "$TESTS/mkriegeli.py" <c.xplane.pb >c.xplane.riegeli
+    prints 'xstep c.xplane.riegeli --no-header -c host_compute_ns,name' <<'EOF'
 6|train 0
 6|train 1
 EOF
