@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -260,11 +261,12 @@ bool sink_is_same_file(const struct sink *a, const struct sink *b)
            is_same_inode(&places[0], &places[1]) && str_equal(names[0], names[1]);
 }
 
-bool sink_writes_to(const struct sink *sink, const struct stat *file)
+bool sink_writes_to(const struct sink *sink, const char *path)
 {
-    struct stat place;
+    struct stat file, place;
     struct str name;
-    return S_ISREG(file->st_mode) && locate(sink, &place, &name) && is_same_inode(&place, file);
+    return !(path ? stat(path, &file) : fstat(STDIN_FILENO, &file)) && S_ISREG(file.st_mode) &&
+           locate(sink, &place, &name) && is_same_inode(&place, &file);
 }
 
 int sink_commit(struct sink *sink)

@@ -1,8 +1,6 @@
 /* Buffered output to standard output, or to a file that appears whole or not at all. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "common/bytes/compressor.h"
 #include "common/bytes/file.h"
 
@@ -37,8 +35,9 @@ MUST_CHECK int sink_drain(struct sink *sink); /* writes `pending` once it is lar
 
 bool sink_is_same_file(const struct sink *a, const struct sink *b);
 
-/* Whether the sink would replace or change this regular file. False for a zeroed sink. */
-bool sink_writes_to(const struct sink *sink, const struct stat *file);
+/* Whether the sink would replace or change the regular file at `path`, or on standard input if
+ * `path` is NULL. False for a zeroed sink. */
+bool sink_writes_to(const struct sink *sink, const char *path);
 
 /* Writes all that is pending and puts the file in its place. */
 MUST_CHECK int sink_commit(struct sink *sink);

@@ -288,10 +288,7 @@ void cli_remark(struct cli *cli, const char *format, ...)
 
 static int refuse_output_as_input(const struct cli *cli, const struct input_file *file)
 {
-    struct stat status;
-    if (file->path ? stat(file->path, &status) : fstat(STDIN_FILENO, &status))
-        return 0; /* reading the file reports this */
-    if (sink_writes_to(&cli->out, &status) || sink_writes_to(&cli->tee, &status))
+    if (sink_writes_to(&cli->out, file->path) || sink_writes_to(&cli->tee, file->path))
         return fail_usage("%s is both read and written; write to another file",
                           file->path ? file->path : "the file on standard input");
     return 0;
