@@ -121,6 +121,7 @@ $capture 00 malformed field
 \x0a$gib1\x0a\x01m 00 malformed field
 \x7a$gib1 00 not a capture
 \x14\x0a\x12\x0a\x0exspace-records\x10\x01 00 damaged
+\x14\x0a\x12\x0a\x0exspace-records\x10\x01 021200 limit of 100000 captures
 $capture 0801 limit of 100000 planes
 $capture 0a00 limit of 100000 planes
 \x0a$gib3\x12\x01p 1a00 limit of 500000 lines

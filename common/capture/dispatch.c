@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/capture/modules.h"
+#include "common/capture/size_limits.h"
 #include "common/capture/spool_check.h"
 
 struct visit_state {
@@ -147,6 +148,9 @@ int dispatch_notice(struct dispatch *dispatch, struct xnotice notice, struct str
 int dispatch_capture_begin(struct dispatch *dispatch, const struct input_file *file,
                            const struct xcapture *capture)
 {
+    if (dispatch->totals.capture_count >= CAPTURE_COUNT_LIMIT)
+        return fail("the input passes the limit of %d captures; merge their reports instead",
+                    CAPTURE_COUNT_LIMIT);
     dispatch->file = file;
     dispatch->host = input_name_host(
         dispatch->input, capture->host.size ? capture->host : input_file_stem(file->path));

@@ -5,7 +5,7 @@
 #include "common/bytes/failure.h"
 #include "common/bytes/str.h"
 
-enum { PLANE_COUNT_LIMIT = 100000, LINE_COUNT_LIMIT = 500000 };
+enum { CAPTURE_COUNT_LIMIT = 100000, PLANE_COUNT_LIMIT = 100000, LINE_COUNT_LIMIT = 500000 };
 
 /* Captures that are joined in one file count together. In a record stream each counts alone. */
 struct part_counts {
