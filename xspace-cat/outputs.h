@@ -15,8 +15,8 @@ MUST_CHECK int write_trace(struct cli *cli, const struct xfilter *filter);
 
 MUST_CHECK int fail_no_events(const struct xfilter *filter);
 
-/* Text can be a hundred times the size of its events. So `decode` stops at this much, and `commit`
- * does what is left. */
+/* Text can be a hundred times the size of its events. To bound memory, `decode` stops after this
+ * much text, and `commit` decodes the rest of the chunk. */
 enum { CHUNK_TEXT_BYTES = 3 << 20 };
 
 /* Writes a chunk's output, and decodes and writes the rest of it. */

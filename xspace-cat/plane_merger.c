@@ -36,7 +36,7 @@ static void put_stats(const struct plane_merger *merger, struct xstats stats, st
         put_stat(merger, &stats, &stat, out);
 }
 
-/* Ids count from 1 in the order of first sight. */
+/* Ids count from 1, in the order in which the keys first appear. */
 static uint64_t id_of(struct dict *ids, struct str key)
 {
     ids->value_bytes = sizeof(uint64_t);

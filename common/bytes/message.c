@@ -16,7 +16,7 @@ static void keep(void *arena, void *memory)
 void *message_unpack(const ProtobufCMessageDescriptor *type, struct str bytes, struct arena *arena)
 {
     ProtobufCAllocator allocator = {.alloc = allocate, .free = keep, .allocator_data = arena};
-    if (bytes.size) /* else it would still look at each of the type's fields */
+    if (bytes.size) /* unpacking is slow even for an empty message, so that is only initialised */
         return protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);
     void *message = allocate(arena, type->sizeof_message);
     if (message)

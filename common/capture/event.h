@@ -37,7 +37,7 @@ struct xstats {
     struct wire unread;
     uint8_t tag;
     bool *malformed; /* NULL for stats that were checked with their plane */
-    bool strayed;    /* it has met something other than stats in their usual form */
+    bool strayed;    /* it has met a field that is not a stat in its usual form */
 };
 
 struct xstat {
@@ -63,7 +63,7 @@ struct xvalue {
     struct str text; /* of text or bytes; a reference is already resolved */
 };
 
-/* The general forms of the inline functions below. */
+/* The slow paths of the inline functions below, which accept fields in any order. */
 struct found_message {
     struct wire rest;
     struct str message; /* `data` is NULL if there is none */
@@ -93,14 +93,15 @@ HOT const uint8_t *hop_message(struct wire *wire, uint8_t tag)
     return at + head;
 }
 
-/* The bytes that hop_message() steps over until a message starts at `stop` or later. */
+/* Repeats hop_message() until it fails or reaches offset `stop`. Returns the bytes stepped over. */
 size_t hop_messages(struct str bytes, uint8_t tag, size_t stop);
 
 struct event_place {
     int64_t offset_ps, duration_ps;
 };
 
-/* Earlier first, and of two that start together the longer, so parents precede their children. */
+/* The earlier event comes first. Of two that start together the longer comes first, so parents
+ * precede their children. */
 static inline bool event_place_precedes(struct event_place a, struct event_place b)
 {
     return a.offset_ps != b.offset_ps ? a.offset_ps < b.offset_ps : a.duration_ps > b.duration_ps;
@@ -117,7 +118,8 @@ void event_order_add(struct event_order *order, const uint8_t *event);
 /* As hop_messages() for events, and adds them to `order` for as long as it `is_ordered`. */
 size_t hop_events(struct str bytes, size_t stop, struct event_order *order);
 
-/* The next message with the tag, and its metadata id. `after_id` is NULL if that was not first. */
+/* The next message with the tag, and its metadata id. `after_id` is NULL if the id was not the
+ * message's first field. */
 HOT bool next_message(struct wire *wire, uint8_t tag, bool *malformed, struct str *message,
                       int64_t *metadata_id, const uint8_t **after_id)
 {
@@ -179,7 +181,8 @@ HOT void xevent_open(struct xevent *event)
     event->is_aggregated = false;
 }
 
-/* `strayed` is that of the cursor which has read all of the event's stats. */
+/* Decodes the event again if its fields were in an unusual order. `strayed` comes from the cursor
+ * that has read all of the event's stats. */
 HOT void xevent_settle(struct xevent *event, bool strayed)
 {
     if (likely(!strayed))
@@ -211,7 +214,7 @@ HOT bool xchunk_next(struct xchunk *chunk, struct xevent *event)
     return true;
 }
 
-/* Peeks once more at the event that was next when xchunk_offset() gave this. */
+/* Peeks again at an earlier event. `offset` is what xchunk_offset() gave just before that event. */
 void xchunk_peek_at(struct xchunk *chunk, uint32_t offset, struct xevent *event);
 
 HOT uint32_t xchunk_offset(const struct xchunk *chunk)
@@ -309,7 +312,7 @@ HOT struct xvalue xstat_value(const struct xstats *stats, const struct xstat *st
             return (struct xvalue){
                 .kind = XVALUE_TEXT, .bits = 0, .text = {(const char *)after, number}};
     }
-    /* See xevent_settle() for why it is not returned whole. */
+    /* Copied member by member, for the same reason as in xevent_settle(). */
     struct xvalue any = xstat_value_any(stats->plane, stat->message, stats->malformed);
     return (struct xvalue){
         .kind = any.kind, .bits = any.bits, .text = {any.text.data, any.text.size}};

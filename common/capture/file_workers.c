@@ -1,6 +1,7 @@
-/* A small file is over before threads could share its chunks, so each thread reads whole files,
- * with a worker context of its own. A worker takes only a file that is one sound, uncompressed
- * capture. Any other file is read again in its turn, and only that reading reports failures. */
+/* Reads many small files in parallel. A small file has too few chunks to share between threads, so
+ * each thread reads whole files, with a worker context of its own. A worker only takes a file that
+ * is one sound, uncompressed capture. The main context reads any other file again, in the order of
+ * the input, and only that reading reports failures. */
 #include <sys/stat.h>
 
 #include "common/capture/readers.h"

@@ -6,7 +6,7 @@
 
 struct input_file {
     const char *path;   /* NULL for standard input */
-    size_t directory;   /* files that were found together share a number other than 0 */
+    size_t directory;   /* numbers the directory in which it was found; 0 if the user named it */
     struct spool spool; /* a copy of what a pipe gave, for a second pass */
 };
 

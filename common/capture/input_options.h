@@ -1,4 +1,4 @@
-/* Who gets what the inputs hold. */
+/* The visitors and callbacks to which input_read() hands the contents of the inputs. */
 #pragma once
 
 #include "common/bytes/source.h"
@@ -8,7 +8,7 @@ struct input_options {
     struct xvisit visits[XVISIT_LIMIT]; /* up to the first without a visitor */
     const struct xworkers *workers;     /* may be NULL; used only with one unfiltered visit */
     unsigned threads;
-    bool will_read_again;
+    bool will_read_again;           /* so pipes are copied to temporary files */
     bool takes_only_plain_captures; /* uncompressed ones; `text` is then not needed */
 
     /* For what is not part of a visit. All but `text` may be NULL. */

@@ -116,7 +116,7 @@ static int start_segment(void *context, size_t slot)
     return 1;
 }
 
-/* Failures wait for finish_segment(), which knows whether the guess was right. */
+/* A failure here may only come from a wrong guess, so finish_segment() hops again to report it. */
 static int work_segment(void *context, size_t slot)
 {
     struct indexing *indexing = context;

@@ -7,7 +7,7 @@
 
 struct indexed_line {
     struct extent body;
-    struct xline line; /* only what the file holds */
+    struct xline line; /* only the members that the file stores; dispatch.c sets the rest */
     size_t first_chunk, chunk_count;
     size_t timeline; /* the position of the first line with this id and name */
 };

@@ -33,7 +33,7 @@ static int read_text(struct file_window *window, struct extent message, uint32_t
     return broken ? -1 : 0;
 }
 
-/* A damaged module keeps the name that it came under, and fails when someone decodes it. */
+/* A damaged module keeps the name from its metadata. It fails only when a program decodes it. */
 static int add_module(struct module_list *list, struct file_window *window, struct xmodule module)
 {
     struct scan_field body;
@@ -70,7 +70,8 @@ static int read_stat(struct file_window *window, const struct xplane *names, str
     return found;
 }
 
-/* The oldest layout: a stat of the plane, whose metadata id is the program's. 1 if it is one. */
+/* In the oldest layout a module is a stat of the plane, and its metadata id is the program's id.
+ * Returns 1 if the stat is a module. */
 static int take_plane_stat(struct module_list *list, struct file_window *window,
                            const struct xplane *names, struct extent message)
 {
@@ -88,7 +89,8 @@ static int take_plane_stat(struct module_list *list, struct file_window *window,
     return add_module(list, window, module) ? -1 : 1;
 }
 
-/* The id is the program_id stat, else the one in the name, else the key. 1 if it is a module. */
+/* Returns 1 if the metadata entry is a module. The program's id comes from the program_id stat,
+ * else from the entry's name, else from its key. */
 static int take_entry(struct module_list *list, struct file_window *window,
                       const struct xplane *names, struct extent entry)
 {

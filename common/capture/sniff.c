@@ -27,7 +27,8 @@ static bool is_stream(struct str head)
     return str_contains(str_head(head, own.size + 4), own.data + 3) || starts_like(head, own);
 }
 
-/* A conversion to text leaves a mark where the first plane's length was. */
+/* A conversion to text changes the first bytes: it adds a return or a byte order mark, or replaces
+ * the first plane's length with U+FFFD. */
 static bool is_mangled(struct str head)
 {
     return str_starts(head, "\r\n") || str_starts(head, "\xef\xbb\xbf") ||
@@ -68,7 +69,7 @@ static int sniff_binary(struct str head, enum content *content)
     if (wire.at < wire.end && field.tag == TAG_SPACE_PLANE && field.value > SPOOL_LIMIT_BYTES)
         return fail("its first plane has %" PRIu64 " bytes, which passes the limit of %llu GiB",
                     field.value, SPOOL_LIMIT_BYTES >> 30);
-    /* A plane starts with its id or name, a module with a name in the plane id's place. */
+    /* Field 1 is a number in a plane (its id), but a string in an HLO module (its name). */
     bool is_module = wire.at < wire.end && field.tag == TAG_SPACE_PLANE && field.value &&
                      *wire.at == BYTES_TAG(1);
     *content = is_module ? CONTENT_HLO_PROTO : CONTENT_XSPACE;

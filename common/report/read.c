@@ -183,7 +183,8 @@ static int end_stream(struct read_state *state)
     return 0;
 }
 
-/* Each report keeps a stream of its own, as its tables and host names belong together. */
+/* Each forwarded report ends its stream and starts a new one, because a report's tables and host
+ * names only hold within one stream. */
 static int forward_record(const struct read_state *state, struct sink *sink, const Record *record)
 {
     if (record->body_case == RECORD_CASE(END) && !state->in_table)

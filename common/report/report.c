@@ -186,7 +186,7 @@ static bool *find_siblings(const struct report *report)
     return has_sibling;
 }
 
-/* `open` has, for each ancestor's depth, whether its branch goes on below. */
+/* `open` has a byte for each depth, which tells whether the ancestor there has a later sibling. */
 static void draw_branches(const struct screen *screen, struct str open, struct buffer *out)
 {
     static const char *const glyphs[2][4] = {{"  ", "| ", "`-", "|-"}, {"  ", "│ ", "└─", "├─"}};

@@ -16,7 +16,8 @@ struct report {
      * unless --sort is given. */
     int128 (*weight)(void *context, size_t row);
 
-    /* Likewise: orders rows that tie. They otherwise keep their order. */
+    /* Optional, and from many threads too: orders rows that tie. Without it they keep their order.
+     */
     int (*compare)(void *context, size_t a, size_t b);
 
     /* Set if the rows are a tree, parents first, which the program has sorted and cut itself. */
