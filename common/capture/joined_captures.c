@@ -139,7 +139,7 @@ static const struct space_field *find_next_capture(const struct space_field *fir
     const struct space_field *next = find_after_ending(first, conflict);
     if (next)
         return next;
-    if (is_plane(conflict) && conflict[-1].tag == TAG_SPACE_HOSTNAME && conflict - 1 > first)
+    if (conflict > first + 1 && is_plane(conflict) && conflict[-1].tag == TAG_SPACE_HOSTNAME)
         return conflict - 1; /* the next capture starts with its host's name */
     return find_newer_start(first, conflict, end);
 }
