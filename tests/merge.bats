@@ -56,6 +56,9 @@ reports() {
         done >parts.pb
         same "$report ${files[*]}" "$report -O pb parts.pb | $report"
     done
+    mkspace bare.xplane.pb <<<"host $(xhlo -c host --no-header "${files[0]}" | sed 1q)"$'\nplane /host:CPU'
+    exits 4 'xhlo -O pb bare.xplane.pb >bare.pb'
+    same "xhlo -c host,name bare.xplane.pb ${files[0]}" "xhlo -O pb ${files[0]} | xhlo -c host,name bare.pb -"
     exits 1 "xhlo -O pb ${files[0]} | xhlo --module scan --instructions" 'write it with --instructions'
 }
 

@@ -15,17 +15,24 @@ static int extract(struct module_scan *scan, struct entry *entry, struct str pro
     return entry->file.data ? 0 : -1;
 }
 
+/* A host without a new module is passed on too, so that a merge numbers hosts as one run does. */
+static int pass_on_hosts(struct module_scan *scan)
+{
+    while (scan->stream.sink && scan->streamed_host_count < scan->hosts->values.count) {
+        struct xcapture capture = {
+            .host = *dict_key(scan->hosts->values.items[scan->streamed_host_count++])};
+        if (stream_writer.capture_begin(&scan->stream, &capture))
+            return -1;
+    }
+    return 0;
+}
+
 static int pass_on(struct module_scan *scan, const struct xcapture *capture,
                    const struct xmodule *module, struct str proto)
 {
     struct xmodule loaded = {
         .program_id = module->program_id, .name = module->name, .proto = extent_of(proto)};
-    interned host = intern(&scan->names, capture->host);
-    if (host != scan->streamed_host &&
-        stream_writer.capture_begin(&scan->stream, &(struct xcapture){.host = capture->host}))
-        return -1;
-    scan->streamed_host = host;
-    return stream_writer.module(&scan->stream, capture, &loaded);
+    return pass_on_hosts(scan) ? -1 : stream_writer.module(&scan->stream, capture, &loaded);
 }
 
 static int take_module(void *context, const struct xcapture *capture, const struct xmodule *module)
@@ -205,10 +212,13 @@ int module_scan_read(struct module_scan *scan, struct cli *cli, const struct row
                                                  .module = take_module};
 
     scan->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
+    scan->hosts = &cli->input.hosts;
     begin_scan(scan);
-    return scan->needs_times
-               ? read_with_times(scan, cli, rows)
-               : cli_read(cli, &(struct reading){.visits = {{&modules_only, scan}}, .rows = rows});
+    int result =
+        scan->needs_times
+            ? read_with_times(scan, cli, rows)
+            : cli_read(cli, &(struct reading){.visits = {{&modules_only, scan}}, .rows = rows});
+    return result ? -1 : pass_on_hosts(scan);
 }
 
 int module_scan_extract_chosen(struct module_scan *scan)

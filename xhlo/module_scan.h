@@ -18,7 +18,8 @@ struct module_scan {
     struct op_profile profile;
     struct dict placements, names;
     struct stream_output stream; /* where modules go on to, if the report has to merge */
-    interned streamed_host;
+    const struct dict *hosts;    /* of the input, in order */
+    size_t streamed_host_count;
     struct dict missing; /* the labels of programs that ran without a module */
 };
 
