@@ -19,10 +19,10 @@ enum { COVERAGE_PER, COVERAGE_HOSTS, COVERAGE_DEVICES, COVERAGE_LOST, COVERAGE_C
 
 /* clang-format off */
 #define COVERAGE_COLUMNS \
-    {"per", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_LATER, 0, "PER", "step, or run if the steps are only runs of a program"}, \
-    {"hosts", COLUMN_COUNT, COLUMN_DEFAULT | COLUMN_LATER, 0, "HOSTS", "how many hosts worked"}, \
-    {"devices", COLUMN_COUNT, COLUMN_DEFAULT | COLUMN_LATER, 0, "DEVICES", "how many GPUs and TPUs worked"}, \
-    {"lost", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_LATER, 0, "LOST", "no, or the check that shows data to be missing"}
+    {"per", COLUMN_TEXT, COLUMN_DEFAULT, 0, "PER", "step, or run if the steps are only runs of a program"}, \
+    {"hosts", COLUMN_COUNT, COLUMN_DEFAULT, 0, "HOSTS", "how many hosts worked"}, \
+    {"devices", COLUMN_COUNT, COLUMN_DEFAULT, 0, "DEVICES", "how many GPUs and TPUs worked"}, \
+    {"lost", COLUMN_TEXT, COLUMN_DEFAULT, 0, "LOST", "no, or the check that shows data to be missing"}
 /* clang-format on */
 
 /* `cells` starts at the first of those columns. */

@@ -37,7 +37,7 @@ static const struct column columns[STATE_COLUMN_COUNT] = {
     [KERNEL_RUNS] = {"runs", COLUMN_REAL, SHOWN, 0, "RUNS", "the input's steps, else runs of its main program"},
     [KERNEL_CAPTURE] = {"capture_ns", COLUMN_TIME, SHOWN | COLUMN_CONSTANT, 0, "CAPTURE", "self_ns of all rows, before any was cut"},
     [KERNEL_SOURCE] = {"source", COLUMN_TEXT, COLUMN_TAIL, 0, "SOURCE", "file:line of the model"},
-    [KERNEL_EXECUTIONS] = {"executions", COLUMN_COUNT, SHOWN | COLUMN_LATER, 0, "EXECUTIONS", "runs of its instruction, counted at the slowest kernel of each"},
+    [KERNEL_EXECUTIONS] = {"executions", COLUMN_COUNT, SHOWN, 0, "EXECUTIONS", "runs of its instruction, counted at the slowest kernel of each"},
     [KERNEL_COVERAGE] = COVERAGE_COLUMNS,
     [STATE_DUPLICATE_OF] = {.name = "deduplicated_name", COLUMN_TEXT},
     [STATE_MEMORY_BYTES] = {.name = "memory_bytes", COLUMN_BYTES},

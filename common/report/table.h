@@ -29,7 +29,6 @@ enum column_flag {
     COLUMN_PROSE = 1 << 6,  /* a sentence: a terminal wraps it below the row */
     COLUMN_TAIL = 1 << 7,   /* a path: a terminal cuts its start, not its end */
     COLUMN_CONSTANT = 1 << 8, /* the same in all rows of one report */
-    COLUMN_LATER = 1 << 9,    /* a default column that rows of format version 1 lack */
 };
 
 struct column {

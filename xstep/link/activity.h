@@ -41,6 +41,12 @@ enum activity {
 extern const char *const part_names[PART_COUNT];
 extern const uint8_t part_of[ACTIVITY_COUNT];
 
+/* A CPU's programs rank as a device's work, but it is the host that computes them. */
+static inline enum part part_shown(enum part part, bool has_device)
+{
+    return part == PART_DEVICE_COMPUTE && !has_device ? PART_HOST_COMPUTE : part;
+}
+
 HOT enum activity activity_of(struct event_class class, bool is_on_lone_host)
 {
     static const uint8_t of_copy[] = {

@@ -212,7 +212,8 @@ static int add_step_row(struct step_sweep *sweep, uint32_t number)
     };
     meter_advance(&breakdown->meter, step->time.end_ps, part_of, breakdown->parts_ps);
     for (enum part part = 0; part < PART_OTHER; part++) {
-        row[STEP_PARTS + part].number = breakdown->parts_ps[part];
+        row[STEP_PARTS + part_shown(part, xcapture_has_device(sweep->trace->capture))].number +=
+            breakdown->parts_ps[part];
         row[STEP_PARTS + PART_OTHER].number -= breakdown->parts_ps[part];
     }
     for (enum use use = 0; use < USE_COUNT; use++)
@@ -257,7 +258,9 @@ static int begin(struct step_sweep *sweep)
     if (!sweep->breakdowns || !sweep->next_frames)
         return -1;
     for (enum part part = 0; part < PART_COUNT; part++)
-        sweep->kinds[part] = intern(&results->names, str_from(part_names[part]));
+        sweep->kinds[part] =
+            intern(&results->names,
+                   str_from(part_names[part_shown(part, xcapture_has_device(trace->capture))]));
     for (size_t i = 0; i < sweep->steps->all.count; i++) {
         struct step *step = &sweep->steps->all.items[i];
         step->is_selected = step_is_selected(results->selection, (int64_t)i);

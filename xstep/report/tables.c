@@ -6,7 +6,7 @@ enum { SHOWN = COLUMN_DEFAULT };
 static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_NUMBER] = {"step", COLUMN_NUMBER, SHOWN, 1, "STEP", "its place among its host's steps, from 0"},
     [STEP_TIME] = {"step_ns", COLUMN_TIME, SHOWN | COLUMN_ESSENTIAL, 1, "TIME", "its length; the next nine add up to it"},
-    [STEP_PARTS] = {"device_compute_ns", COLUMN_TIME, SHOWN, 4, "COMPUTE", "a kernel, a TPU op or a CPU's XLA program ran"},
+    [STEP_PARTS] = {"device_compute_ns", COLUMN_TIME, SHOWN, 4, "COMPUTE", "a kernel or TPU op ran"},
     {"collective_ns", COLUMN_TIME, SHOWN, 6, "COMM", "communication that nothing hid"},
     {"device_to_device_ns", COLUMN_TIME, SHOWN, 11, "COPY", "copies and memsets on or between devices"},
     {"input_ns", COLUMN_TIME, SHOWN, 5, "INPUT", "waiting for input, or copying it to a device"},
@@ -29,8 +29,8 @@ static const struct column step_columns[SAVED_COLUMN_COUNT] = {
     [STEP_HOST] = {"host", COLUMN_TEXT, SHOWN | COLUMN_HOST, 2, "ON", "the host"},
     [STEP_NAME] = {"name", COLUMN_TEXT, SHOWN, 1, "NAME", "of its marker, program or function"},
     [STEP_START_EPOCH] = {"start_epoch_ns", COLUMN_NUMBER, 0, 0, NULL, "its start since 1970, to line up hosts"},
-    [STEP_DEVICES] = {"devices", COLUMN_COUNT, SHOWN | COLUMN_LATER, 0, "DEVICES", "how many GPUs and TPUs of its host worked"},
-    [STEP_LOST] = {"lost", COLUMN_TEXT, SHOWN | COLUMN_LATER, 0, "LOST", "no, or the check that shows data to be missing"},
+    [STEP_DEVICES] = {"devices", COLUMN_COUNT, SHOWN, 0, "DEVICES", "how many GPUs and TPUs of its host worked"},
+    [STEP_LOST] = {"lost", COLUMN_TEXT, SHOWN, 0, "LOST", "no, or the check that shows data to be missing"},
 
     [SAVED_MEAN] = {.name = "mean_ns", COLUMN_TIME},
     [SAVED_MEDIAN] = {.name = "median_ns", COLUMN_TIME},

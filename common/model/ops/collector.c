@@ -203,6 +203,7 @@ static int begin_plane(void *context, const struct xplane *plane)
                              .device = device};
     forget_plane(&collector->plane);
     collector->plane.times_ops = nests || collector->options.wants_idle;
+    collector->plane.sampler.needs_exact_time = collector->plane.times_ops;
     collector->plane.takes_ops = plane->kind == XPLANE_HOST || wants_device_ops(collector, plane);
     collector->plane.variants = op_variants_new(&ops, collector->timelines);
     if (!collector->plane.variants ||

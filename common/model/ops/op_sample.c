@@ -34,13 +34,14 @@ HOT void end_sample(struct xchunk *chunk, struct op_sample *sample, size_t key_b
 
 /* Its key is at most as long as its event. */
 HOT struct op_sample *begin_sample(struct xchunk *chunk, const struct xevent *event,
-                                   uint32_t offset)
+                                   uint32_t offset, bool needs_exact_time)
 {
     struct op_sample *sample = (struct op_sample *)buffer_reserve(
         &chunk->output, 2 * sizeof *sample + event->message.size);
     if (sample) {
         sample->offset = offset;
-        sample->time = xevent_window(event);
+        sample->time = window_within_limit(event->chunk->line->start_ps + event->offset_ps,
+                                           event->duration_ps, needs_exact_time);
         sample->is_copy = false;
         sample->duration_ps = MAX(event->duration_ps, 0);
         sample->form = event->is_aggregated ? SAMPLE_AGGREGATED : SAMPLE_NESTED;
@@ -70,7 +71,7 @@ HOT enum sample_form form_on_host(struct op_sampler sampler, struct event_class 
 HOT int add_host_sample(struct xchunk *chunk, const struct xevent *event, uint32_t offset,
                         const struct event_stats *stats, enum sample_form form, uint64_t link_id)
 {
-    struct op_sample *sample = begin_sample(chunk, event, offset);
+    struct op_sample *sample = begin_sample(chunk, event, offset, form < SAMPLE_MARKER);
     if (!sample)
         return -1;
     sample->form = form;
@@ -112,7 +113,7 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
     return 0;
 }
 
-static int sample_gpu(struct xchunk *chunk)
+static int sample_gpu(struct op_sampler sampler, struct xchunk *chunk)
 {
     struct event_stats stats;
     uint32_t offset = 0;
@@ -123,7 +124,7 @@ static int sample_gpu(struct xchunk *chunk)
                        XSTAT_BIT(XSTAT_CORRELATION_ID));
         if (event.duration_ps <= 0 || !gpu_event_is_work(has_overhead, &stats))
             continue;
-        struct op_sample *sample = begin_sample(chunk, &event, offset);
+        struct op_sample *sample = begin_sample(chunk, &event, offset, sampler.needs_exact_time);
         if (!sample)
             return -1;
         char *key = (char *)sample->key;
@@ -148,7 +149,7 @@ static int sample_tpu(struct xchunk *chunk)
     uint32_t offset = 0;
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         event_read(&event, &stats, STATS_OF_KEY | STATS_OF_DEVICE_TIME);
-        struct op_sample *sample = begin_sample(chunk, &event, offset);
+        struct op_sample *sample = begin_sample(chunk, &event, offset, true);
         if (!sample)
             return -1;
         sample->recorded_start_ps = sample->time.start_ps;
@@ -165,5 +166,5 @@ int op_samples_decode(const struct op_sampler *sampler, struct xchunk *chunk)
 {
     if (chunk->plane->kind == XPLANE_HOST)
         return sample_host(*sampler, chunk);
-    return chunk->plane->kind == XPLANE_GPU ? sample_gpu(chunk) : sample_tpu(chunk);
+    return chunk->plane->kind == XPLANE_GPU ? sample_gpu(*sampler, chunk) : sample_tpu(chunk);
 }

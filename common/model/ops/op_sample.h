@@ -37,6 +37,7 @@ struct op_sample {
 /* What to take from one plane. */
 struct op_sampler {
     struct event_class *classes; /* of a host plane */
+    bool needs_exact_time;       /* on a GPU, whose sums need only the durations */
     bool takes_framework_ops, takes_thunks, takes_calls;
     bool reads_all_stats; /* they may show any host event to be a thunk, a marker or a launch */
 };

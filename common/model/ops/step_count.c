@@ -95,7 +95,9 @@ static int128 count_launching_marks(struct counting *counting, uint64_t function
         }
         step.has_marker = !function;
         step.marker = mark->time;
-        if (is_chosen(counting->tally, mark, function))
+        /* A call that only copied has not run its program. */
+        if (is_chosen(counting->tally, mark, function) &&
+            (step.work_ps || !function || !step.op_count))
             add_if_recorded(counting, step);
     }
     /* What usually lies between two marks is no sign of a further step. */
