@@ -78,8 +78,8 @@ END
     exits 4 "xkernels -O pb lossy.xplane.pb | $gate" 'profiler dropped'
     exits 4 "xspace-cat --event 'train|same' new.xplane.pb | $gate" 'selected from the input'
     mkspace blind.xplane.pb <<<'plane /device:GPU:0'
-    exits 4 "$gate new.xplane.pb blind.xplane.pb" 'fewer devices'
-    exits 4 "{ xkernels -O pb new.xplane.pb; xkernels -O pb blind.xplane.pb || :; } | $gate" 'fewer devices'
+    exits 4 "$gate new.xplane.pb blind.xplane.pb" 'no device recorded'
+    exits 4 "{ xkernels -O pb new.xplane.pb; xkernels -O pb blind.xplane.pb || :; } | $gate" 'no device recorded'
 }
 
 @test "runs of different programs, and copies against kernels, are no basis" {
@@ -105,7 +105,7 @@ END
 }
 
 @test "markers that nest are one step" {
-    mkspace a.xplane.pb <<<$'plane /host:CPU\nline 1 t\nevent train 0 90 step_num=0\nevent inner 10 5 step_num=0\nevent a:Add 20 5\nevent train 100 90 _r=1'
+    mkspace a.xplane.pb <<<$'plane /host:CPU\nline 1 t\nevent train 0 90 step_num=0\nevent inner 10 5 step_num=0\nevent a:Add 20 5\nevent train 100 90 step_num=1'
     prints 'xkernels -c runs --no-header a.xplane.pb' <<<2
 }
 
@@ -152,7 +152,7 @@ line 1 t
 event TraceContext 100 90 step_num=1
 plane /device:GPU:0
 line 1 s
-repeat 3 100 k 0 10 kernel_details=regs:1
+repeat 3 100 k 0 10 kernel_details=regs:1 group_id={i}
 line -559038737 Steps
 repeat 3 100 step 0 4 group_id={i}
 event step 205 5 group_id=2

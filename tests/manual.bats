@@ -68,7 +68,7 @@ run_examples() {
         mkdir $directory
         cp "$FIXTURES/example/host0.xplane.pb" $directory
     done
-    mkspace logs/host1.xplane.pb <"$FIXTURES/gpu.txt"
+    sed s/relu/relu_fusion/ "$FIXTURES/gpu.txt" | mkspace logs/host1.xplane.pb
     export PREFIX=$PWD HOME=$PWD MAKEFLAGS=-I$TESTS/../xspace-cat
     python3 "$TESTS/examples.py" "$1" "$TESTS"/../README.md "$TESTS"/../man/*.[17] >commands
     [ -s commands ]

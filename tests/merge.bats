@@ -33,7 +33,7 @@ reports() {
 }
 
 @test "hosts of one name are numbered after a merge as in one run" {
-    mkspace 1.xplane.pb <<<$'host gpu0\nplane /device:GPU:0'
+    mkspace 1.xplane.pb <<<$'host gpu0\nplane /host:metadata'
     for number in 2 3 4; do
         { sed "s/1000 3000/1000 ${number}000/" "$FIXTURES/gpu.txt" && echo 'warning careful'; } | mkspace $number.xplane.pb
     done

@@ -18,13 +18,13 @@ PARTS += ["host_compute", "compile", "other"]
 # What an event counts for; the last of these that is under way gets the instant.
 PRIORITIES = [
     ("work", "host_compute"),
-    ("MemcpyH2D", "input"),
     ("launch", "launch"),
     ("backend_compile", "compile"),
-    ("ncclDevKernel_AllReduce", "collective"),
+    ("MemcpyH2D", "input"),
     ("IteratorGetNext", "input"),
-    ("MemcpyD2D", "device_to_device"),
     ("MemcpyDToH", "output"),
+    ("ncclDevKernel_AllReduce", "collective"),
+    ("MemcpyD2D", "device_to_device"),
     ("gemm", "device_compute"),
 ]
 RANKS = {name: rank for rank, (name, _) in enumerate(PRIORITIES)}

@@ -64,7 +64,7 @@ reads() {
     exits 1 'cut -f1,8 rows.tsv | sed 1d | xopprof' 'line 1: there is no header'
     exits 1 'cut -f3,8 rows.tsv | xkernels' 'line 1: .*lacks column self_ns'
     exits 1 'paste rows.tsv rows.tsv | xkernels' 'line 1: .*self_ns twice'
-    exits 1 'head -c -20 rows.tsv | xkernels' 'line 4: the row has 16 columns'
+    exits 1 'head -c -20 rows.tsv | xkernels' 'line 4: the row has 24 columns'
     exits 1 "sed '2s/^6000/6.00E+03/' rows.csv | xkernels" 'line 2: .*lost digits'
     exits 1 "cut -f1,8 rows.tsv | sed '2s/^6000/6,000/' | xkernels" 'line 2: .*decimals or thousands'
     exits 1 "cut -f1,8 rows.tsv | sed 's/\t/;/; 2s/^6000/6.000/' | xkernels" 'line 2: .*decimals or thousands'

@@ -21,10 +21,10 @@ END
 @test "GPU kernels: every default column, without copies, derived lines or launches" {
     sample gpu
     prints 'xkernels gpu.xplane.pb' <<'END'
-self_ns|share_pct|count|total_ns|mean_ns|min_ns|max_ns|name|op_name|hlo_op|category|program|grid|block|registers|static_shared_bytes|dynamic_shared_bytes|occupancy_pct|tensor_core|tensor_core_eligible|flops|bytes|runs|capture_ns
-6000|82.19|2|6000|3000|3000|3000|ampere_h16816gemm|net/dense/MatMul||MatMul||8,4,1|128,1,1|64|1024|2048|37.50|yes|yes|||2|7300.5
-1200.5|16.44|2|1200.5|600.25|500|700.5|relu|net/dense/Relu||Relu||2,1,1|256,1,1|16|0|0|100.00|no|no|||2|7300.5
-100|1.37|1|100|100|100|100|mystery|||||1,1,1|1,1,1|8||||no|no|||2|7300.5
+self_ns|share_pct|count|total_ns|mean_ns|min_ns|max_ns|name|op_name|hlo_op|category|program|grid|block|registers|static_shared_bytes|dynamic_shared_bytes|occupancy_pct|tensor_core|tensor_core_eligible|flops|bytes|runs|capture_ns|executions|per|hosts|devices|lost
+6000|82.19|2|6000|3000|3000|3000|ampere_h16816gemm|net/dense/MatMul||MatMul||8,4,1|128,1,1|64|1024|2048|37.50|yes|yes|||2|7300.5|2|step|1|1|no
+1200.5|16.44|2|1200.5|600.25|500|700.5|relu|net/dense/Relu||Relu||2,1,1|256,1,1|16|0|0|100.00|no|no|||2|7300.5|2|step|1|1|no
+100|1.37|1|100|100|100|100|mystery|||||1,1,1|1,1,1|8||||no|no|||2|7300.5|1|step|1|1|no
 END
     same 'xkernels gpu.xplane.pb' 'xspace-cat gpu.xplane.pb | xkernels | xkernels -O pb | xkernels -O csv | xkernels'
 }
@@ -65,8 +65,8 @@ END
     k='0 10 kernel_details=regs:1 tf_op=m:MatMul'
     kernels "h884gemm $k" "h884gemm $k" "convert $k"
     prints 'xkernels --by op a.xplane.pb' <<'END'
-self_ns|share_pct|count|total_ns|mean_ns|min_ns|max_ns|tensor_core_ns|op_name|tensor_core_eligible|flops|bytes|runs|capture_ns
-30|100.00|3|30|10|10|10|20|m|yes||||30
+self_ns|share_pct|count|total_ns|mean_ns|min_ns|max_ns|tensor_core_ns|op_name|tensor_core_eligible|flops|bytes|runs|capture_ns|executions|per|hosts|devices|lost
+30|100.00|3|30|10|10|10|20|m|yes||||30|3||1|1|no
 END
     same 'xkernels --by op a.xplane.pb' 'xkernels a.xplane.pb | xkernels --by op | xkernels'
     sample gpu

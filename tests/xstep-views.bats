@@ -7,9 +7,9 @@ load steps
     printf 'step_ns\tinput_ns\tpartial\n' >steps.tsv
     printf '%s\t%s\t%s\n' 1000 900 yes 10 1 no 20 2 no 30 3 no 100 10 no >>steps.tsv
     prints 'xstep --summary steps.tsv' <<'EOF'
-median_ns|mean_ns|p90_ns|min_ns|max_ns|steps|stddev_ns|share_pct|part|verdict
-25|40|100|10|100|4|40.825|100.00|step|
-2.5|4|10|1|10|4|4.082|10.00|input|
+median_ns|mean_ns|p90_ns|min_ns|max_ns|steps|stddev_ns|share_pct|part|verdict|per|hosts|devices|lost
+25|40|100|10|100|4|40.825|100.00|step|||||
+2.5|4|10|1|10|4|4.082|10.00|input|||||
 EOF
     exits 4 'head -n 2 steps.tsv | xstep --summary' 'cut every step'
 }

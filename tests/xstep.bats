@@ -231,7 +231,7 @@ EOF
 EOF
 }
 
-@test "disorder that shows late is mended by a second reading, also in a pipe" {
+@test "disorder that shows late is mended, also in a pipe" {
     async_gpus a.xplane.pb a 250
     mkspace c.xplane.pb <<'EOF'
 plane /host:CPU
@@ -240,7 +240,7 @@ repeat 40000 10 op 2 3
 repeat 2 200000 train 0 200000 step_num={i}
 EOF
     xstep a.xplane.pb --select 1 -o a.tsv
-    prints 'xstep a.tsv c.xplane.pb a.xplane.pb --select 1 --no-header -c host_compute_ns,host' <<'EOF'
+    prints 'xstep a.tsv c.xplane.pb a.xplane.pb --all-host-steps --select 1 --no-header -c host_compute_ns,host' <<'EOF'
 0|a
 60000|c
 0|a
@@ -263,7 +263,7 @@ meta a all-gather-start.1 hlo_category=async-start
 meta b all-gather-done.1 hlo_category=async-done
 meta fusion.1 fusion.1 'hlo_category=loop fusion'
 meta fusion.2 fusion.2 'hlo_category=all-reduce fusion'
-meta send.1 send.1 'hlo_category=host send'
+meta 'send(), handler_name=pjrt_rendezvous' send.1 'hlo_category=host send'
 line 1 Steps
 event 12 0 200
 line 2 'XLA Ops'
@@ -273,7 +273,7 @@ event fusion.2 20 20
 event a 60 2
 event fusion.1 65 30
 event b 100 8
-event send.1 120 7
+event 'send(), handler_name=pjrt_rendezvous' 120 7
 line 3 'Async XLA Ops'
 event a 60 48
 EOF
@@ -549,7 +549,6 @@ EOF
 }
 
 @test "runs that queue on a CPU stay in the steps that called them" {
-    exits 0 "xstep '$STEPS/jax-queued.xplane.pb'" block_until_ready
     for step in 0 1 2 3 4; do
         prints "xstep -q '$STEPS/jax-queued.xplane.pb' --select $step | xkernels --no-header -c count | uniq" <<<1
     done
@@ -654,24 +653,24 @@ END
     prints 'xstep -q c.xplane.pb --events -c step,start_ns,name | grep op$' <<<$'0|120|op\n1|130|op\n2|210|op'
 }
 
-@test "a queue from before the capture is in no step, and a remark says why" {
+@test "a queue from before the capture gives its runs as the steps" {
     mkspace c.xplane.pb <<END
 $THREE_CALLS
 line 2 pool
 $(for run in 0 1 2 3; do queued_run "1$run" "1${run}0" jit_f 1 "$run"; done)
 END
-    exits 0 'xstep c.xplane.pb' block_until_ready
-    exits 4 'xstep -q c.xplane.pb --select 0-2 | xkernels'
+    prints 'xstep c.xplane.pb -c found_by --no-header | uniq -c' <<<'      4 program'
 }
 
-@test "the remark on queued runs also comes if the capture ends before most of them" {
+@test "steps whose queued runs came after the capture are left out" {
     mkspace c.xplane.pb <<END
 $THREE_CALLS
 event first 2 1 _pt=15 _p=10
 line 2 pool
 $(queued_run 10 100 jit_f 1 0)
 END
-    exits 0 'xstep c.xplane.pb' block_until_ready
+    exits 0 'xstep c.xplane.pb' 'left out 2 steps without recorded work'
+    prints 'xkernels -c runs --no-header c.xplane.pb' <<<1
 }
 
 @test "of programs that take the same time, the name decides which gives the steps" {
@@ -726,7 +725,7 @@ event task 110 30 _ct=1 _c=1
 event slow 130 5 hlo_op=slow program_id=1 _p=11
 event 'end: slow' 160 7 _c=11
 END
-    prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'30\n37'
+    prints 'xstep c.xplane.pb -c host_compute_ns --no-header' <<<$'30\n57'
     prints 'xstep c.xplane.pb --events -c step,name | grep end:' <<<$'0|end: quick\n1|end: slow'
 }
 

@@ -14,7 +14,7 @@ static const struct column columns[] = {
     [SHARE] = {"share_pct", COLUMN_PERCENT, COLUMN_DEFAULT, 2, "SHARE", "its share of the peak"},
     [SPACE] = {"space", COLUMN_NUMBER, COLUMN_DEFAULT, 0, "SPACE",
                "its memory space; 0 is the device's main memory"},
-    [PEAK] = {"peak_bytes", COLUMN_BYTES, COLUMN_DEFAULT, 0, "PEAK",
+    [PEAK] = {"peak_bytes", COLUMN_BYTES, COLUMN_DEFAULT | COLUMN_ESSENTIAL, 0, "PEAK",
               "the most that is in use in that space at once"},
     [ALLOCATED] = {"allocated_bytes", COLUMN_BYTES, COLUMN_DEFAULT, 0, "ALLOCATED",
                    "the size of all allocations in that space"},
@@ -141,6 +141,56 @@ static void print_summary(struct buffer *out, const struct memory_space *space)
         buffer_text(out, " (whole allocations where there is no heap trace)");
 }
 
+int buffers_compare_row(struct comparison *comparison, size_t side, const struct cell *cells)
+{
+    struct compared_side *totals = &comparison->sides[side];
+    int128 bytes = cell_to_integer(&cells[BYTES], -1),
+           peak_bytes = cell_to_integer(&cells[PEAK], -1);
+    const struct str labels[COMPARE_KEY_COUNT] = {[COMPARE_KIND] = cell_to_text(&cells[KIND]),
+                                                  [COMPARE_HLO_OP] = cell_to_text(&cells[NAME]),
+                                                  [COMPARE_OP_NAME] =
+                                                      cell_to_text(&cells[OP_NAME])};
+    if (!cells[SPACE].kind || bytes < 0 || bytes > peak_bytes || peak_bytes > INT64_MAX)
+        return fail(
+            "saved buffers need columns bytes, space and peak_bytes, and values that are in range");
+    if (cells[SPACE].integer)
+        return 0;
+    if (totals->total && totals->total != peak_bytes)
+        return fail("the saved buffers have several peaks; give each report its own --baseline");
+    totals->total = peak_bytes;
+    return comparison_add(comparison, side, labels, bytes, -1, comparison_trait(1, 0, bytes)) ? 0
+                                                                                              : -1;
+}
+
+static int fail_no_buffers(const struct subject *subject)
+{
+    return fail_with(
+        STATUS_NOTHING,
+        "%.*s was saved without its buffers; --instructions gives the shapes of its values",
+        STR_ARG(subject->name));
+}
+
+static void free_rows(struct rows *all)
+{
+    peak_free(&all->peak);
+    free(all->rows);
+    dict_free(&all->instructions_by_id);
+    buffer_free(&all->text);
+}
+
+int buffers_compare(struct comparison *comparison, size_t side, struct subject *subject)
+{
+    struct rows all = {.instructions_by_id = DICT(const struct hlo_instruction *)};
+    struct cell cells[COUNT_OF(columns)];
+    int result = gather_rows(&all, subject);
+    for (size_t i = 0; i < all.peak.buffers.count && !result; i++) {
+        fill(&all, i, cells, NULL);
+        result = buffers_compare_row(comparison, side, cells);
+    }
+    free_rows(&all);
+    return result;
+}
+
 int buffers_write(struct cli *cli, struct subject *subject)
 {
     struct rows all = {.instructions_by_id = DICT(const struct hlo_instruction *)};
@@ -158,13 +208,7 @@ int buffers_write(struct cli *cli, struct subject *subject)
                                                     .compare = compare,
                                                     .note_above = buffer_view(&all.text)});
     if (!result && !all.peak.buffers.count)
-        result = fail_with(STATUS_NOTHING,
-                           "%.*s was saved without its buffers; --instructions gives the shapes "
-                           "of its values",
-                           STR_ARG(subject->name));
-    peak_free(&all.peak);
-    free(all.rows);
-    dict_free(&all.instructions_by_id);
-    buffer_free(&all.text);
+        result = fail_no_buffers(subject);
+    free_rows(&all);
     return result;
 }

@@ -60,6 +60,7 @@ struct instruction_row {
 struct instruction_rows {
     const struct subject *subject;
     struct instruction_row *rows; /* in the order of the module's instructions */
+    bool has_unplaced_time;       /* some of the module's kernels do not tell their instruction */
 };
 
 static struct cell cost_cell(int64_t recorded, int64_t modelled)
@@ -68,16 +69,25 @@ static struct cell cost_cell(int64_t recorded, int64_t modelled)
     return cell_integer_if(cost != HLO_UNKNOWN, cost);
 }
 
+static bool could_be_kernel(const struct hlo_instruction *instruction)
+{
+    enum hlo_kind kind = instruction->opcode->kind;
+    return !instruction->computation->is_fused && kind != HLO_PARAMETER && kind != HLO_CONSTANT &&
+           kind != HLO_TUPLE && kind != HLO_GET_TUPLE_ELEMENT && kind != HLO_FREE;
+}
+
 static void fill(void *context, size_t index, struct cell *cells, struct arena *scratch)
 {
     const struct instruction_rows *all = context;
     const struct instruction_row *row = &all->rows[index];
     const struct hlo_instruction *instruction = &all->subject->module->instructions[index];
     (void)scratch;
-    cells[SELF] = cell_integer(row->timing->self_ps);
-    cells[COUNT] = cell_integer(row->timing->count);
-    cells[TOTAL] = cell_integer(row->timing->total_ps);
-    cells[SHARE] = cell_percent(row->timing->self_ps, all->subject->time_ps);
+    if (row->timing != &never_ran || !all->has_unplaced_time || !could_be_kernel(instruction)) {
+        cells[SELF] = cell_integer(row->timing->self_ps);
+        cells[COUNT] = cell_integer(row->timing->count);
+        cells[TOTAL] = cell_integer(row->timing->total_ps);
+        cells[SHARE] = cell_percent(row->timing->self_ps, all->subject->time_ps);
+    }
     cells[FLOPS] = cost_cell(row->timing->recorded.flops, row->cost.flops);
     cells[BYTES] = cost_cell(row->timing->recorded.bytes, row->cost.bytes);
     cells[OPCODE] = cell_text(instruction->opcode->name);
@@ -126,6 +136,10 @@ int instructions_write(struct cli *cli, struct subject *subject)
     struct instruction_rows all = {
         .subject = subject, .rows = memory_zeroed(module->instruction_count, sizeof *all.rows)};
     int result = all.rows ? 0 : -1;
+    int128 placed_ps = 0;
+    DICT_EACH (const struct timing, timing, subject->timings)
+        placed_ps += timing->self_ps;
+    all.has_unplaced_time = placed_ps < subject->time_ps;
     for (size_t i = 0; i < module->instruction_count && !result; i++) {
         const struct hlo_instruction *instruction = &module->instructions[i];
         all.rows[i].timing = subject_timing(subject, instruction);

@@ -1,6 +1,7 @@
 /* xhlo: the compiled programs in a capture. */
 #include "common/report/report.h"
 #include "common/report/units.h"
+#include "xhlo/baseline.h"
 #include "xhlo/buffers.h"
 #include "xhlo/graph.h"
 #include "xhlo/instructions.h"
@@ -79,7 +80,9 @@ static const struct program_info program = {
     .summary = "List, print, cost and draw the XLA programs in a profile.",
     .options = options,
     .take_option = take_option,
-    .tables = (const struct table *const[]){&module_table, &instruction_table, &buffer_table, NULL},
+    .tables = (const struct table *const[]){&module_table, &instruction_table, &buffer_table,
+                                            &comparison_tables[COMPARED_BYTES], NULL},
+    .compares = true,
 };
 
 static bool lists_modules(const struct xhlo *xhlo)
@@ -102,8 +105,12 @@ static int open_outputs(struct xhlo *xhlo)
     if (has_row_options && !writes_rows(xhlo))
         return fail_usage(
             "--text and --dot write no table, so formats, columns and sorting do not apply");
+    if (cli->baseline_path && xhlo->action != KEY_MEMORY)
+        return fail_usage("--baseline needs --memory; xkernels compares times");
     if (cli_open(cli, FORMAT_TSV))
         return -1;
+    if (cli->baseline_path)
+        return 0;
     if (lists_modules(xhlo))
         return list_choose(cli, xhlo->action == KEY_EXTRACT);
     return cli_choose(cli, xhlo->action == KEY_MEMORY ? &buffer_table : &instruction_table, 0, 0);
@@ -162,6 +169,8 @@ static int write_nothing(struct xhlo *xhlo)
 static int run(struct xhlo *xhlo)
 {
     struct module_scan *scan = &xhlo->scan;
+    if (xhlo->cli.baseline_path)
+        return compare_peaks(&xhlo->cli, scan->catalog.wanted);
     bool needs_one = !lists_modules(xhlo) || (xhlo->action == KEY_EXTRACT && scan->catalog.wanted);
     scan->catalog.keeps_proto = needs_one;
     scan->catalog.outlines = lists_modules(xhlo);

@@ -1,6 +1,7 @@
 #include "xhlo/module_scan.h"
 
 #include "common/model/ops/collector.h"
+#include "common/report/coverage.h"
 #include "common/report/read.h"
 
 /* Where an id was last seen with a module. */
@@ -91,7 +92,7 @@ static int add_timings(struct module_scan *scan, const struct program *program)
         if (op->costs && !pending->device->is_gpu && op->count > 0)
             timing.recorded = (struct hlo_cost){.flops = each(op->costs->flops, op->count),
                                                 .bytes = each(op->costs->bytes, op->count)};
-        if (pending->instruction &&
+        if (pending->instruction && !pending->instruction->is_shared &&
             module_scan_add_timing(scan, text_of(pending->instruction->name), &timing))
             return -1;
     }
@@ -170,6 +171,8 @@ static void forget_modules(struct module_scan *scan)
 static int merge_worker(void *context, void *worker, struct str host)
 {
     struct module_scan *scan = collector_context(context), *part = collector_context(worker);
+    scan->profile.totals.losses |= part->profile.totals.losses;
+    part->profile.totals.losses = 0;
     ARRAY_EACH (label, &part->missing.values)
         if (!dict_put(&scan->missing, *dict_key(*label), NULL))
             return -1;
@@ -203,6 +206,10 @@ static int read_with_times(struct module_scan *scan, struct cli *cli, const stru
                               .workers = needs_protos ? NULL : &workers};
     int result = collector ? cli_read(cli, &reading) : -1;
     collector_free(collector);
+    if (!result)
+        coverage_remark(
+            cli, scan->profile.totals.losses & ~(cli->lost_events ? LOSS_DROPPED_EVENTS : 0U),
+            false);
     return result;
 }
 
@@ -211,13 +218,13 @@ int module_scan_read(struct module_scan *scan, struct cli *cli, const struct row
     static const struct xvisitor modules_only = {.wants_plane = xvisit_no_plane,
                                                  .module = take_module};
 
-    scan->stream.sink = cli_keeps_state(cli) ? &cli->out : NULL;
+    scan->stream.sink = cli_keeps_state(cli) && !cli->baseline_path ? &cli->out : NULL;
     scan->hosts = &cli->input.hosts;
     begin_scan(scan);
-    int result =
-        scan->needs_times
-            ? read_with_times(scan, cli, rows)
-            : cli_read(cli, &(struct reading){.visits = {{&modules_only, scan}}, .rows = rows});
+    int result = scan->needs_times
+                     ? read_with_times(scan, cli, rows)
+                     : (scan->is_baseline ? cli_read_baseline : cli_read)(
+                           cli, &(struct reading){.visits = {{&modules_only, scan}}, .rows = rows});
     return result ? -1 : pass_on_hosts(scan);
 }
 

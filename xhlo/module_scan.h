@@ -10,6 +10,7 @@
 /* Start zeroed, with the options of `catalog` and `extractor` set. */
 struct module_scan {
     bool needs_times;
+    bool is_baseline; /* then it needs no times */
     struct catalog catalog;
     struct extractor extractor; /* used if it has a directory */
     struct dict timings;        /* of the chosen module: struct timing by instruction name */

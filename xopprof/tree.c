@@ -136,10 +136,10 @@ static int add_op(struct tree *tree, struct node *node, const struct op *op)
     node->source = common_name(node->source, op->fields[OP_SOURCE], is_first);
     node->self_ps += op->self_ps;
     if (node->costs)
-        return node_add_measures(tree, node, op->count, op->costs);
+        return node_add_measures(tree, node, op_executions(op), op->costs);
     node->costs = op->costs;
     node->borrows_costs = true;
-    return add_all(&node->count, op->count);
+    return add_all(&node->count, op_executions(op));
 }
 
 static struct str instruction_key(interned key[2], const struct op *op, enum op_field field)

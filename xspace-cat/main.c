@@ -79,7 +79,7 @@ int fail_no_events(const struct xfilter *filter)
 {
     return fail_with(STATUS_NOTHING,
                      filter ? "no event matches the selection; --list shows the planes and lines"
-                            : "the input has no events; --check may tell why");
+                            : "the input has no events");
 }
 
 int write_chunk_text(struct sink *out, struct xchunk *chunk, int (*decode)(void *, struct xchunk *),

@@ -90,6 +90,7 @@ static void take_findings(struct step_analysis *analysis, struct str host,
     if (!findings->step_count && !analysis->stepless_count++)
         buffer_add(&analysis->stepless_host, host);
     analysis->losses |= findings->losses;
+    analysis->stepless_losses |= findings->step_count ? 0 : findings->losses;
     analysis->saw_dropped |= findings->dropped_count > 0;
     analysis->most_steps = MAX(analysis->most_steps, findings->step_count);
 }
@@ -228,7 +229,8 @@ int analysis_read(struct step_analysis *analysis, bool is_baseline)
                                   "--all-host-steps keeps them");
     /* The profiler's own warning has been shown already. */
     unsigned warned = analysis->cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
-    analysis->losses |= results_add_losses(&analysis->results, warned) | warned;
+    analysis->losses |=
+        results_add_losses(&analysis->results, warned | analysis->stepless_losses) | warned;
     coverage_remark(analysis->cli, analysis->losses & ~warned, is_baseline);
     if (analysis->stepless_count && results_count(&analysis->results, ROWS_STEPS))
         cli_remark(analysis->cli, "found no steps on %zu of the hosts, such as %s",

@@ -27,6 +27,7 @@ struct step_analysis {
     bool saw_filtered, saw_dropped;
     struct buffer stepless_host; /* the first */
     size_t stepless_count;
+    unsigned stepless_losses;         /* which no row of their own can tell */
     struct linker *linker;            /* of the current capture */
     struct dict second_pass_captures; /* the numbers of those that need their fragments */
     bool is_second_pass, is_worker;

@@ -188,6 +188,17 @@ static void settle_row(const struct comparison *comparison, struct compared_row 
     row->median_side = ranks[count / 2].side;
 }
 
+/* Absolute amounts add up to their total, unless rows were left out. */
+static void find_cut_sides(struct comparison *comparison)
+{
+    for (size_t side = 0; side < comparison->side_count; side++) {
+        int128 sum = 0;
+        ARRAY_EACH (row, &comparison->rows)
+            sum += (*row)->measures[side].amount;
+        comparison->sides[side].is_cut = sum < comparison->sides[side].total;
+    }
+}
+
 int comparison_settle(struct comparison *comparison)
 {
     bool has_basis = try_basis(comparison, PER_STEP) || try_basis(comparison, PER_RUN);
@@ -201,6 +212,8 @@ int comparison_settle(struct comparison *comparison)
     struct ranked *ranks = arena_alloc(&comparison->arena, comparison->side_count, sizeof *ranks);
     if (!ranks || comparison_match(comparison))
         return -1;
+    if (comparison->is_absolute)
+        find_cut_sides(comparison);
     for (size_t i = 0; i < comparison->side_count; i++) {
         struct compared_side *side = &comparison->sides[i], *input = comparison->sides;
         /* Format version 1 counted a cut step as a whole one. */

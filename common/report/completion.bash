@@ -15,6 +15,7 @@ _xspace_tools() {
     *:-O | *:--format) choices=$(_xspace_tools_list "$program" Formats) ;;
     *:-c | *:--columns | *:--sort) choices=$(_xspace_tools_list "$program" Columns) ;;
     *:--on) choices='device host copies' ;;
+    *:--metric) choices='time flops bytes' ;;
     xkernels:--by) choices='name op hlo_op category program source device host' ;;
     xopprof:--by) choices='program category scope source' ;;
     xstep:--by) choices='device' ;;

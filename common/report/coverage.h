@@ -22,7 +22,7 @@ enum { COVERAGE_PER, COVERAGE_HOSTS, COVERAGE_DEVICES, COVERAGE_LOST, COVERAGE_C
     {"per", COLUMN_TEXT, COLUMN_DEFAULT, 0, "PER", "step, or run if the steps are only runs of a program"}, \
     {"hosts", COLUMN_COUNT, COLUMN_DEFAULT, 0, "HOSTS", "how many hosts worked"}, \
     {"devices", COLUMN_COUNT, COLUMN_DEFAULT, 0, "DEVICES", "how many GPUs and TPUs worked"}, \
-    {"lost", COLUMN_TEXT, COLUMN_DEFAULT, 0, "LOST", "no, or the check that shows data to be missing"}
+    {"lost", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_CONSTANT, 0, "LOST", "no, or the check that shows data to be missing"}
 /* clang-format on */
 
 /* `cells` starts at the first of those columns. */

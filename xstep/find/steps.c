@@ -248,15 +248,33 @@ static void gather_work(struct steps *steps, struct trace *trace)
             follow_tensor_core(trace, device);
 }
 
+/* A CPU's work may outlast its marker by an instant, or queue up for many steps. Either way the
+ * step begins with its marker, unless the step before it is still at work then. */
+static struct window time_on_cpu(struct window marker, struct window work, struct step *before)
+{
+    /* A thunk may start the next run before it returns, and so seems to last through that. */
+    if (before && before->time.end_ps > before->marker->time.end_ps &&
+        before->work.time.start_ps < work.start_ps)
+        before->time.end_ps =
+            MIN(before->time.end_ps, MAX(work.start_ps, before->marker->time.end_ps));
+    int64_t free_ps = before                          ? before->time.end_ps
+                      : marker.end_ps < work.start_ps ? work.start_ps
+                                                      : marker.start_ps;
+    return (struct window){MIN(MAX(marker.start_ps, free_ps), work.start_ps), work.end_ps};
+}
+
 /* A marker gives way to device work that it does not contain. A call is no mark of the user's, so
  * it also takes in the host's work that outlasts it. */
-static void set_time(struct step *step, enum found_by found_by)
+static void set_time(struct step *step, struct step *before, enum found_by found_by)
 {
     struct window work = step->work.time;
     bool is_marked = found_by <= FOUND_BY_MARKER;
     if (!step->marker)
         step->time = work;
-    else if (step->work.kind == WORK_DEVICE || (step->work.kind == WORK_THUNKS && is_marked))
+    else if (step->work.kind == WORK_THUNKS && found_by == FOUND_BY_MARKER &&
+             work.end_ps > step->marker->time.end_ps)
+        step->time = time_on_cpu(step->marker->time, work, before);
+    else if (step->work.kind == WORK_DEVICE)
         step->time = window_contains(step->marker->time, work) ? step->marker->time : work;
     else
         step->time = is_marked || !step->work.kind ? step->marker->time
@@ -291,7 +309,11 @@ static void drop_steps(struct steps *steps, const struct trace *trace, bool keep
                             : any_work       ? WORK_HOST
                                              : WORK_NONE;
     ARRAY_EACH (step, &steps->all) {
-        set_time(step, steps->found_by);
+        set_time(step,
+                 kept && !steps->all.items[kept - 1].precedes_unrecorded
+                     ? &steps->all.items[kept - 1]
+                     : NULL,
+                 steps->found_by);
         step->work.label = (uint32_t)(step - steps->all.items) + 1;
         if (!window_length_ps(step->time) ||
             (steps->found_by == FOUND_BY_GROUP_ID && any_announced && !step->is_announced))

@@ -302,7 +302,12 @@ static int count_steps(struct collector *collector, struct op_totals *totals)
     totals->steps_milli = counts.steps_milli ? counts.steps_milli : UNKNOWN;
     totals->program_runs_milli = counts.program_runs_milli ? counts.program_runs_milli : UNKNOWN;
     totals->runs_milli = counts.steps_milli ? counts.steps_milli : totals->program_runs_milli;
-    totals->main_program = program_identity(text_of(main.name));
+    /* Saved rows tell only which program took the most time, so that is what sides compare. */
+    const struct program *slowest = NULL;
+    ARRAY_EACH (program, &collector->programs.all)
+        if ((*program)->self_ps > (slowest ? slowest->self_ps : 0))
+            slowest = *program;
+    totals->main_program = slowest ? program_identity(text_of(slowest->name)) : 0;
     return 0;
 }
 

@@ -179,10 +179,13 @@ static int128 count_by_runs(const struct counting *counting, uint64_t function, 
     return runs_per_step ? runs_milli / runs_per_step : count_marks(counting, &tally->markers, 0);
 }
 
+/* On one thread a marker may begin an instant before the last one ends. */
 static bool markers_overlap(const mark_list *markers)
 {
-    for (size_t i = 1; i < markers->count; i++)
-        if (window_overlap_ps(markers->items[i - 1].time, markers->items[i].time))
+    for (const struct host_mark *later = markers->items + 1;
+         later < markers->items + markers->count; later++)
+        if (window_overlap_ps(later[-1].time, later->time) >
+            (later[-1].thread == later->thread ? window_length_ps(later->time) / 2 : 0))
             return true;
     return false;
 }
