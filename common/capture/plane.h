@@ -12,6 +12,7 @@
 struct xcapture {
     struct str host;         /* unique among the inputs */
     uint64_t start_epoch_ns; /* 0 if unknown */
+    uint64_t session_ns;     /* how long the profiler ran; 0 if unknown */
     bool has_gpu, has_tpu;   /* as recorded, whatever was selected since */
     bool in_pieces;          /* some plane `continues` */
 

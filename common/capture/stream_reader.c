@@ -204,6 +204,7 @@ int capture_unpack(const XspaceTools__Capture *message, struct xcapture *capture
         .window_count = message->n_windows,
         .selected_steps = message->selected_steps,
         .cut_steps_milli = message->cut_steps_milli,
+        .session_ns = message->session_ns,
         .losses = message->losses,
     };
     return 0;

@@ -64,6 +64,7 @@ void capture_pack(struct buffer *out, const struct xcapture *capture)
     message.filtered = capture->filtered;
     message.selected_steps = capture->selected_steps;
     message.cut_steps_milli = capture->cut_steps_milli;
+    message.session_ns = capture->session_ns;
     message.losses = capture->losses;
     message.windows = arena_alloc(&arena, capture->window_count, sizeof *message.windows);
     for (size_t i = 0; windows && message.windows && i < capture->window_count; i++) {

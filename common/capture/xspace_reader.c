@@ -203,9 +203,14 @@ static int preview_plane(struct xspace_reader *reader)
         return 0;
     bool broken = load_plane(reader, &plane) || xplane_parse(&plane) ||
                   (is_selection && read_selection(reader, &plane));
-    if (!broken && !is_selection)
-        reader->capture.start_epoch_ns = (uint64_t)xvalue_integer(
-            xstats_find(xplane_stats(&plane), XSTAT_PROFILE_START_TIME), 0);
+    if (!broken && !is_selection) {
+        uint64_t start_ns = (uint64_t)xvalue_integer(
+                     xstats_find(xplane_stats(&plane), XSTAT_PROFILE_START_TIME), 0),
+                 stop_ns = (uint64_t)xvalue_integer(
+                     xstats_find(xplane_stats(&plane), XSTAT_PROFILE_STOP_TIME), 0);
+        reader->capture.start_epoch_ns = start_ns;
+        reader->capture.session_ns = start_ns && start_ns < stop_ns ? stop_ns - start_ns : 0;
+    }
     xplane_free(&plane);
     return broken ? -1 : 0;
 }

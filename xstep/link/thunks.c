@@ -16,6 +16,27 @@ static struct async_thunk *async_thunk_of(struct trace *trace, link_key key)
     return dict_put(&trace->async_thunks, STR_OF(key), NULL);
 }
 
+/* A run's own span covers its thunks, so they matter only if one turns out to be a collective. */
+static int hold_span(struct trace *trace, struct window time, uint32_t origin,
+                     enum activity activity, node_id node)
+{
+    const struct span span = span_of(time, origin, activity, node);
+    return backlog_add(&trace->thunk_spans, STR_OF(span));
+}
+
+static int release_span(void *trace, const void *span)
+{
+    return span_sorter_add(&((struct trace *)trace)->spans, *(const struct span *)span);
+}
+
+static bool has_collective(const struct trace *trace)
+{
+    ARRAY_EACH (origin, &trace->origins)
+        if ((origin->activity ? origin->activity : origin->named_activity) == ACTIVITY_COLLECTIVE)
+            return true;
+    return false;
+}
+
 /* Thunks in a row that have the same run and the same parent share a fragment and a node. */
 static node_id add_to_fragment(struct trace *trace, struct thunk_thread *thread,
                                const struct linked_event *event, node_id parent)
@@ -59,7 +80,7 @@ node_id thunks_add(struct trace *trace, struct thunk_thread *thread,
     const struct link_sample *sample = event->sample;
     node_id node = add_to_fragment(trace, thread, event, parent);
     if (!node || (window_length_ps(sample->time) &&
-                  trace_add_span(trace, sample->time, event->origin, sample->activity, node)))
+                  hold_span(trace, sample->time, event->origin, sample->activity, node)))
         return 0;
     if (!sample->links.produces)
         return node;
@@ -89,7 +110,7 @@ static int add_async_time(struct trace *trace, const struct async_thunk *thunk)
     struct run_fragment *fragment = &trace->fragments.items[thunk->fragment - 1];
     fragment->time = window_around(fragment->time, time);
     node_add_work(&trace->graph.nodes.items[fragment->node], time, WORK_THUNKS, 0);
-    return trace_add_span(trace, time, thunk->origin, thunk->activity, fragment->node);
+    return hold_span(trace, time, thunk->origin, thunk->activity, fragment->node);
 }
 
 /* A program is at work from its first thunk to its last, also while they change threads. */
@@ -120,5 +141,8 @@ int thunks_finish(struct trace *trace)
         if (add_async_time(trace, thunk))
             return -1;
     dict_free(&trace->async_thunks);
+    if ((trace->options.keeps_names || has_collective(trace)) &&
+        backlog_drain(&trace->thunk_spans, sizeof(struct span), release_span, trace))
+        return -1;
     return xcapture_has_device(trace->capture) ? 0 : add_runs(trace);
 }

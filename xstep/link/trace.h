@@ -3,6 +3,7 @@
  * carries its node, and waits in a sorter that spills to disk. */
 #pragma once
 
+#include "common/bytes/backlog.h"
 #include "common/bytes/span_sorter.h"
 #include "common/model/event/health.h"
 #include "common/model/event/instruction.h"
@@ -135,7 +136,8 @@ struct trace {
     ARRAY(link_key) fed_iterations; /* rounds of a loop, after its first, that take input */
     struct dict programs;           /* of struct traced_program, by program_key() */
     ARRAY(struct run_fragment) fragments;
-    struct dict async_thunks; /* see thunks.c */
+    struct dict async_thunks; /* these two are for thunks.c */
+    struct backlog thunk_spans;
     bool has_cpu_ops, has_executing_calls;
     bool lacks_fragments; /* of kernels, because markers were expected to give the steps */
 
@@ -170,13 +172,19 @@ struct traced_program *trace_program(struct trace *trace, uint64_t key);
 MUST_CHECK int trace_add_fragment(struct trace *trace, struct traced_program *program,
                                   struct run_fragment fragment);
 
+static inline struct span span_of(struct window time, uint32_t origin, enum activity activity,
+                                  node_id node)
+{
+    return (struct span){.start_ps = time.start_ps,
+                         .end_ps = time.end_ps,
+                         .rank = origin << ACTIVITY_BITS | activity,
+                         .item = node};
+}
+
 MUST_CHECK static inline int trace_add_span(struct trace *trace, struct window time,
                                             uint32_t origin, enum activity activity, node_id node)
 {
-    return span_sorter_add(&trace->spans, (struct span){.start_ps = time.start_ps,
-                                                        .end_ps = time.end_ps,
-                                                        .rank = origin << ACTIVITY_BITS | activity,
-                                                        .item = node});
+    return span_sorter_add(&trace->spans, span_of(time, origin, activity, node));
 }
 
 static inline enum activity span_activity(const struct span *span)

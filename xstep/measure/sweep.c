@@ -9,7 +9,7 @@ enum { CACHE_LINE_BYTES = 128 }; /* two threads that write to one would take tur
 struct breakdown {
     struct meter meter;
     int64_t parts_ps[PART_COUNT];
-    int128 work_ps; /* of its kernels, ops or thunks, added up */
+    int128 work_ps; /* of its kernels, ops or runs, added up */
     const struct period *period;
     bool is_partial;
 };
@@ -101,8 +101,9 @@ static int add_to_step(struct step_sweep *sweep, const struct span *span, uint32
     meter_advance(&breakdown->meter, MIN(span->start_ps, step->time.end_ps), part_of,
                   breakdown->parts_ps);
     meter_add(&breakdown->meter, activity, span->end_ps);
-    if (activity == ACTIVITY_COMPUTE || activity == ACTIVITY_COLLECTIVE ||
-        activity == ACTIVITY_CPU_OP)
+    if (span_origin(sweep->trace, span)->device
+            ? activity == ACTIVITY_COMPUTE || activity == ACTIVITY_COLLECTIVE
+            : activity == ACTIVITY_CPU_RUN || activity == ACTIVITY_CPU_OP)
         breakdown->work_ps += span->end_ps - span->start_ps;
     return sweep->kept_origins && step->is_selected && activity != ACTIVITY_CPU_RUN
                ? add_event_row(sweep, span, number, sweep->kinds[part_of[activity]], NULL)

@@ -133,6 +133,7 @@ static struct event_class class_on_host(struct str name)
                                 !str_contains(name, "/"),
         /* NVIDIA's tracer names a launch after its kernel, and a copy after its direction. */
         .is_named_like_launch = !is_driver_call(name) || str_contains(name, "Launch"),
+        .is_pool_record = str_is(name, "ThreadpoolListener::Record"),
         .is_thunk_end = str_starts(name, "end: "),
     };
 }

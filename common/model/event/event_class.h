@@ -74,6 +74,7 @@ struct event_class {
     bool is_named_like_marker : 1;
     bool is_named_like_launch : 1;
     bool is_thunk_end : 1;
+    bool is_pool_record : 1; /* a thread pool notes that it was given a task */
 };
 
 struct event_class event_class_of(const struct xplane *plane,
@@ -134,6 +135,14 @@ HOT struct event_class event_classify_on_host(struct event_class named,
         class.role = ROLE_PROGRAM_OP;
     }
     return class;
+}
+
+/* Whether the name alone shows that a host event is no marker, thunk, launch or call. */
+static inline bool event_is_bookkeeping(struct event_class named)
+{
+    return named.is_thunk_end || named.role == ROLE_REGION_START ||
+           named.role == ROLE_REGION_STOP || named.role == ROLE_EXECUTOR ||
+           named.role == ROLE_EXECUTOR_DONE || named.is_pool_record;
 }
 
 /* False if the plane's names show that no event of it is a marker. */

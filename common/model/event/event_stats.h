@@ -15,30 +15,37 @@ struct event_stats {
 /* A stat may repeat. The first value counts, unless that is empty. */
 bool stat_is_empty(const struct xplane *plane, struct str message);
 
-HOT void stats_gather(struct event_stats *stats, struct xstats cursor, uint64_t wanted)
+/* The cursor is not passed by value, as that copy would stall each event. */
+HOT void stats_gather_from(struct event_stats *stats, struct xstats *cursor, uint64_t wanted)
 {
     uint64_t seen = 0;
-    for (struct xstat stat; xstats_next(&cursor, &stat);) {
+    for (struct xstat stat; xstats_next(cursor, &stat);) {
         uint64_t bit = XSTAT_BIT(stat.type);
         struct xstat *found = &stats->found[stat.type];
         if (!(wanted & bit) ||
-            (unlikely(seen & bit) && !stat_is_empty(cursor.plane, found->message)))
+            (unlikely(seen & bit) && !stat_is_empty(cursor->plane, found->message)))
             continue;
         found->message = stat.message;
         found->value_at = stat.value_at;
         seen |= bit;
     }
     stats->seen = seen;
-    stats->cursor.plane = cursor.plane;
-    stats->cursor.malformed = cursor.malformed;
-    stats->cursor.strayed = cursor.strayed;
+    stats->cursor.plane = cursor->plane;
+    stats->cursor.malformed = cursor->malformed;
+    stats->cursor.strayed = cursor->strayed;
+}
+
+static inline void stats_gather(struct event_stats *stats, struct xstats cursor, uint64_t wanted)
+{
+    stats_gather_from(stats, &cursor, wanted);
 }
 
 /* Decodes an event that xchunk_peek() gave, and gathers its stats in the same pass. */
 HOT void event_read(struct xevent *event, struct event_stats *stats, uint64_t wanted)
 {
     xevent_open(event);
-    stats_gather(stats, xevent_stats(event), wanted);
+    struct xstats cursor = xevent_stats(event);
+    stats_gather_from(stats, &cursor, wanted);
     xevent_settle(event, stats->cursor.strayed);
 }
 

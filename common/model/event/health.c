@@ -50,26 +50,20 @@ void health_begin_capture(struct health *health, const struct xcapture *capture)
                               .losses = capture->losses & LOSS_ALL,
                               .device_time = WINDOW_NEVER,
                               .first_launch_ps = INT64_MAX};
+    if (capture->session_ns < SPAN_LIMIT_PS / 4000)
+        health->session_ps = (int64_t)capture->session_ns * 1000;
     for (size_t i = 0; i < COUNT_OF(health->last_launch_ps); i++)
         health->last_launch_ps[i] = INT64_MIN;
 }
 
 bool health_wants_plane(const struct xplane *plane)
 {
-    return plane->kind == XPLANE_CUSTOM_DEVICE || str_is(plane->name, "Task Environment");
+    return plane->kind == XPLANE_CUSTOM_DEVICE;
 }
 
 bool health_wants_line(const struct health *health, const struct xline *line)
 {
     return line->kind == XLINE_OTHER && health->device && health->device->dropped_buffers;
-}
-
-static void note_session(struct health *health, const struct xplane *plane)
-{
-    uint64_t start_ns = xstats_find(xplane_stats(plane), XSTAT_PROFILE_START_TIME).bits,
-             stop_ns = xstats_find(xplane_stats(plane), XSTAT_PROFILE_STOP_TIME).bits;
-    if (start_ns && start_ns < stop_ns && stop_ns - start_ns < SPAN_LIMIT_PS / 4000)
-        health->session_ps = (int64_t)(stop_ns - start_ns) * 1000;
 }
 
 int health_begin_plane(struct health *health, const struct xplane *plane)
@@ -85,7 +79,7 @@ int health_begin_plane(struct health *health, const struct xplane *plane)
     }
     struct device_health *device = health->device;
     struct xstats stats = xplane_stats(plane);
-    note_session(health, plane);
+
     for (struct xstat stat; xstats_next(&stats, &stat);) {
         double count = xvalue_real(xstat_value(&stats, &stat), 0);
         if (count > 0 && str_contains(stat.metadata->name, "dropped")) {
@@ -154,6 +148,19 @@ static bool is_long_after(const struct health *health, const struct device_healt
            (int128)later_ps - last_event_ps >
                MIN(MAX(2 * pause_ps, EARLY_STOP_LEAST_PCT * percent_ps),
                    EARLY_STOP_MOST_PCT * percent_ps);
+}
+
+bool health_needs_launches(const struct health *health)
+{
+    bool has_work = false;
+    ARRAY_EACH (device, &health->devices) {
+        int64_t least_ps = (health->session_ps - MIN(device->time.start_ps, health->session_ps)) /
+                           100 * EARLY_STOP_LEAST_PCT;
+        if (device->event_count && device->time.end_ps < health->session_ps - least_ps)
+            return true;
+        has_work |= device->event_count > 0;
+    }
+    return !has_work || !health->session_ps;
 }
 
 /* A launch that names no device is answered by any. */

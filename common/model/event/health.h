@@ -107,6 +107,10 @@ static inline void health_add_total(struct health *health)
     health->device->event_count++;
 }
 
+/* False if the devices so far have worked until the session ended, and so none has stopped early.
+ */
+bool health_needs_launches(const struct health *health);
+
 /* An event for which event_starts_device_work() holds, with its event_target(). */
 HOT void health_add_launch(struct health *health, int64_t start_ps, uint64_t target)
 {

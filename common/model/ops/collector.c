@@ -170,6 +170,18 @@ static int prepare_host_sampler(struct collector *collector, const struct xplane
     return 0;
 }
 
+/* A TPU's own lines give its runs, so its host matters only for markers and for its health. */
+static bool needs_host(const struct collector *collector, const struct xplane *plane)
+{
+    const struct op_sampler *sampler = &collector->plane.sampler;
+    if (sampler->takes_framework_ops || sampler->takes_thunks)
+        return true;
+    if (!xcapture_has_device(plane->capture))
+        return false;
+    return health_needs_launches(&collector->health) ||
+           (collector->options.wants_runs && (plane->capture->has_gpu || sampler->reads_all_stats));
+}
+
 static void forget_plane(struct collected_plane *plane)
 {
     free(plane->sampler.classes);
@@ -185,9 +197,7 @@ static int begin_plane(void *context, const struct xplane *plane)
     bool nests = plane->kind != XPLANE_GPU && !collector->options.skips_nesting;
     if (health_begin_plane(&collector->health, plane))
         return -1;
-    if (health_wants_plane(plane) ||
-        (plane->kind == XPLANE_HOST && collector->options.skips_uncompiled &&
-         !xcapture_has_device(plane->capture) && !xplane_stat_of_type(plane, XSTAT_HLO_OP)))
+    if (health_wants_plane(plane))
         return XVISIT_SKIP;
     if (!plane->continues || !device)
         device = collector->plane.device = programs_add_device(&collector->programs, plane);
@@ -209,6 +219,8 @@ static int begin_plane(void *context, const struct xplane *plane)
     if (!collector->plane.variants ||
         (plane->kind == XPLANE_HOST && prepare_host_sampler(collector, plane)))
         return -1;
+    if (plane->kind == XPLANE_HOST && !needs_host(collector, plane))
+        return XVISIT_SKIP;
     return collector->options.wants_runs
                ? step_tally_begin_plane(&collector->steps, plane, collector->plane.sampler.classes)
                : 0;

@@ -57,11 +57,13 @@ HOT enum sample_form form_on_host(struct op_sampler sampler, struct event_class 
         return SAMPLE_MARKER;
     if (event_starts_device_work(class))
         return SAMPLE_LAUNCH;
-    if (class.kind == EVENT_LAUNCH)
+    if (class.kind == EVENT_LAUNCH && !stat_has(stats, XSTAT_GROUP_ID))
         return SAMPLE_DRIVER_CALL;
     if (class.role == ROLE_GET_NEXT && stat_number(stats, XSTAT_ITERATION, 0))
         return SAMPLE_FED_ROUND;
-    return sampler.takes_calls && event_role_is_call(class.role) ? SAMPLE_CALL : SAMPLE_NESTED;
+    return sampler.takes_calls && event_role_is_call(class.role) && !stat_has(stats, XSTAT_GROUP_ID)
+               ? SAMPLE_CALL
+               : SAMPLE_NESTED;
 }
 
 #define STATS_OF_HOST_SAMPLE                                                                       \
@@ -91,7 +93,7 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct event_class class = sampler.classes[event.position];
         bool is_op = sampler.takes_framework_ops && class.has_op_name;
-        if (!is_op && (class.role == ROLE_EXECUTOR || !(sampler.reads_all_stats || class.role)))
+        if (!is_op && (event_is_bookkeeping(class) || !(sampler.reads_all_stats || class.role)))
             continue;
         event_read(&event, &stats, STATS_OF_HOST_SAMPLE);
         class = event_classify_on_host(class, &stats);
