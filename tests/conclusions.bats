@@ -299,3 +299,35 @@ END
     async_gpus a.xplane.pb a 250
     prints "'$BUILD/tests/xkernels_with_waits' --on waits a.xplane.pb" <<<$'count\n4'
 }
+
+@test "work counts for steps whose launches or frames are missing, and frames without work do not" {
+    mkspace gpu.xplane.pb <<'END'
+plane /host:CPU
+line 1 python
+repeat 3 100 train 0 90 step_num={i}
+repeat 3 100 k 1 1 correlation_id=1{i}
+plane /device:GPU:0
+line 1 stream
+repeat 5 100 k 10 50 correlation_id=1{i}
+END
+    prints 'xkernels --no-header -c runs gpu.xplane.pb' <<<5
+    for counts in '3 5 5' '5 3 3'; do
+        read -r frames ops runs <<<"$counts"
+        mkspace tpu.xplane.pb <<<"plane /device:TPU:0
+line 1 Steps
+repeat $frames 100 {i} 0 100
+line 2 'XLA Ops'
+repeat $ops 100 fusion 10 50"
+        prints 'xkernels --no-header -c runs tpu.xplane.pb' <<<"$runs"
+        prints 'xstep --no-header -c partial tpu.xplane.pb | grep -c no' <<<3
+    done
+}
+
+@test "kernels that name no launch go to their markers by time" {
+    mkspace c.xplane.pb <<<$'plane /device:CUSTOM:0\nline 1 queue\nrepeat 3 100 k 10 50\nplane /host:CPU\nline 1 t\nrepeat 3 100 train 0 90 step_num={i}'
+    prints 'xstep --no-header -c step_ns,device_compute_ns c.xplane.pb | uniq -c' <<<'      3 90|50'
+}
+
+@test "selected steps of a queue keep their markers" {
+    prints "xstep --select 2-4 $PLANTED/async.xplane.pb.zst | xstep --no-header -c name" <<<$'train 2\ntrain 3\ntrain 4'
+}

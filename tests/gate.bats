@@ -187,3 +187,27 @@ END
         <<<$(($(peak "$large") - $(peak "$small")))
     exits 2 "xhlo --baseline $small $small" 'needs --memory'
 }
+
+@test "launches without kernels in the middle of a trace are a loss" {
+    job old.xplane.pb 1000 10 10
+    MORE=$'repeat 5 10000 gemm 50500 1000 correlation_id=1{i}1' job new.xplane.pb 1000 10 0
+    judges 4 old.xplane.pb new.xplane.pb 'dropped events'
+    exits 3 'xspace-cat --check new.xplane.pb >found'
+    grep -q 'at least 4 of 20 launches have no kernel' found
+}
+
+@test "a selection hides neither a loss nor itself" {
+    job old.xplane.pb 1000
+    job stops.xplane.pb 1000 1
+    for selection in '--line .' '--plane GPU' '--min-duration 1ns'; do
+        exits 4 "xspace-cat $selection stops.xplane.pb | xkernels --fail-above 5 --baseline <(xspace-cat $selection old.xplane.pb)" 'stops early'
+    done
+    exits 4 "xspace-cat --event 'gemm|train' old.xplane.pb | xkernels | xkernels --fail-above 5 --baseline old.xplane.pb" 'were selected'
+}
+
+@test "a host without markers is not like one with them" {
+    job a.xplane.pb 1000
+    MARKERS='' job unmarked.xplane.pb 1000
+    xstep -o old.tsv a.xplane.pb a.xplane.pb
+    exits 4 'xstep --fail-above 5 --baseline old.tsv a.xplane.pb unmarked.xplane.pb' 'record both with step markers'
+}

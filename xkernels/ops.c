@@ -226,7 +226,8 @@ static int compare_side(struct op_report *self, size_t side, const struct op_inp
                             comparison_trait(count, costs->flops, costs->bytes)))
             return -1;
     }
-    self->comparison.sides[side] = op_input_side(input, total);
+    self->comparison.sides[side] =
+        op_input_side(input, metric != COMPARED_TIME && input->left_out_ps ? UNKNOWN : total);
     return 0;
 }
 

@@ -1,5 +1,8 @@
 /* xspace-cat: reads, selects and converts captures. */
+#include <stdio.h>
+
 #include "common/bytes/escape.h"
+#include "common/model/ops/collector.h"
 #include "common/report/units.h"
 #include "xspace-cat/outputs.h"
 #include "xspace-cat/selection.h"
@@ -95,13 +98,46 @@ int write_chunk_text(struct sink *out, struct xchunk *chunk, int (*decode)(void 
     return -1;
 }
 
+struct selected_stream {
+    struct stream_output output;
+    struct collector *collector;
+};
+
+/* What is left of a capture may no longer show what it had lost. */
+static int note_losses(void *context, const struct xcapture *capture)
+{
+    const struct selected_stream *stream = context;
+    unsigned losses = collector_health(stream->collector)->losses & ~capture->losses;
+    char text[128];
+    snprintf(text, sizeof text, "data was dropped before the selection: %s",
+             losses_describe(losses));
+    return losses
+               ? stream_write_notice(stream->output.sink, &(struct xnotice){.host = capture->host,
+                                                                            .text = str_from(text)})
+               : 0;
+}
+
 static int write_stream(struct cli *cli, const struct xfilter *filter)
 {
-    struct stream_output output = {.sink = &cli->out};
-    struct reading reading = {.visits = {{&stream_writer, &output, filter}}, .forwards_rows = true};
-    if (cli_read(cli, &reading))
+    static const struct xvisitor after_collector = {.wants_plane = xvisit_no_plane,
+                                                    .capture_end = note_losses};
+    struct selected_stream stream = {.output.sink = &cli->out};
+    struct reading reading = {.visits = {{&stream_writer, &stream.output, filter}},
+                              .forwards_rows = true};
+    if (filter && selection_may_hide_losses(filter->context)) {
+        stream.collector = collector_new(NULL, &(struct collector_options){.choice = OPS_COPIES,
+                                                                           .skips_origins = true,
+                                                                           .skips_nesting = true});
+        reading.visits[1] =
+            (struct xvisit){.visitor = &collector_visitor, .context = stream.collector};
+        reading.visits[2] =
+            (struct xvisit){.visitor = &after_collector, .context = &stream, .filter = filter};
+    }
+    bool broken = memory_check() || cli_read(cli, &reading);
+    collector_free(stream.collector);
+    if (broken)
         return -1;
-    return filter && !output.has_events ? fail_no_events(filter) : 0;
+    return filter && !stream.output.has_events ? fail_no_events(filter) : 0;
 }
 
 static int write_file_names(struct cli *cli)

@@ -51,6 +51,13 @@ static bool picks_events(const struct selection *selection)
     return selection->patterns[PATTERN_EVENT].count || selection->min_duration_ps != INT64_MIN;
 }
 
+bool selection_may_hide_losses(const struct selection *selection)
+{
+    return window_contains(selection->window, WINDOW_ALWAYS) &&
+           (selection->patterns[PATTERN_PLANE].count || selection->patterns[PATTERN_LINE].count ||
+            selection->patterns[PATTERN_EVENT].count || selection->min_duration_ps != INT64_MIN);
+}
+
 bool selection_is_all(const struct selection *selection)
 {
     size_t patterns = 0;

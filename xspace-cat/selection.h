@@ -28,5 +28,9 @@ struct selection {
 MUST_CHECK int selection_add_pattern(struct selection *selection, enum pattern_target target,
                                      const char *pattern);
 bool selection_is_all(const struct selection *selection);
+
+/* A selection by time is the way to get the sound part of a capture, so it does not count. */
+bool selection_may_hide_losses(const struct selection *selection);
+
 struct xfilter selection_filter(struct selection *selection);
 void selection_free(struct selection *selection);

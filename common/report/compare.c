@@ -126,7 +126,7 @@ static int check_side(const struct comparison *comparison, size_t index, bool ha
         return fail_with(STATUS_NOTHING,
                          "the %s has no time to compare; run the report on it alone to see why",
                          name);
-    if (side->total <= 0 || (side->is_cut && comparison->metric && !comparison->is_absolute))
+    if (side->total <= 0)
         return fail_with(STATUS_NOTHING,
                          "the %s does not tell its %s; that takes its HLO, and all of its rows",
                          name, metric_names[comparison->metric]);
@@ -137,7 +137,7 @@ static int check_side(const struct comparison *comparison, size_t index, bool ha
         return fail_with(
             STATUS_NOTHING,
             "the %s has neither steps nor program runs to divide by; record it with step "
-            "markers, and keep column runs in a saved report",
+            "markers or, if it is a saved report, save it again with column runs",
             name);
     if (has_basis && comparison->per == PER_RUN && side->main_program && input->main_program &&
         side->main_program != input->main_program)
@@ -199,6 +199,16 @@ static void find_cut_sides(struct comparison *comparison)
     }
 }
 
+/* Only the same capture gives the same calls and the same total to the picosecond. Its old rows
+ * differ from the input only in how they counted the runs. */
+static int128 calls_of(const struct comparison *comparison, size_t side)
+{
+    int128 sum = 0;
+    ARRAY_EACH (row, &comparison->rows)
+        sum += (*row)->is_subtotal ? 0 : MAX((*row)->measures[side].count, 0);
+    return sum;
+}
+
 int comparison_settle(struct comparison *comparison)
 {
     bool has_basis = try_basis(comparison, PER_STEP) || try_basis(comparison, PER_RUN);
@@ -216,11 +226,10 @@ int comparison_settle(struct comparison *comparison)
         find_cut_sides(comparison);
     for (size_t i = 0; i < comparison->side_count; i++) {
         struct compared_side *side = &comparison->sides[i], *input = comparison->sides;
-        /* Format version 1 counted a cut step as a whole one. */
-        if (!side->coverage.hosts && side->total == input->total &&
-            side->divisor_milli > input->divisor_milli &&
-            side->divisor_milli <= input->divisor_milli + 2 * MILLI * MAX(input->coverage.hosts, 1))
-            side->divisor_milli = input->divisor_milli;
+        side->is_input = i && (side->is_old || !side->coverage.hosts) &&
+                         side->total == input->total &&
+                         calls_of(comparison, i) == calls_of(comparison, SIDE_INPUT);
+        side->divisor_milli = side->is_input ? input->divisor_milli : side->divisor_milli;
         comparison->total->measures[i] =
             (struct compared_measure){.amount = side->total, .is_present = true};
     }

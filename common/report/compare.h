@@ -44,9 +44,11 @@ struct compared_side {
     struct coverage coverage;
     uint64_t main_program; /* what `program_runs_milli` counts */
     bool is_of_copies, is_of_devices;
-    bool is_unfiltered, is_filtered; /* neither is set if that is not known */
+    bool is_old; /* saved by format version 1, which counted by other rules */
 
-    int128 divisor_milli; /* set by comparison_settle() */
+    /* Set by comparison_settle(). */
+    int128 divisor_milli;
+    bool is_input; /* old rows of the very capture that is the input */
 };
 
 struct compared_measure {

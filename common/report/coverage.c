@@ -1,27 +1,32 @@
 #include "common/report/coverage.h"
 
-static const char *const per_names[] = {[PER_UNKNOWN] = "", [PER_STEP] = "step", [PER_RUN] = "run"};
+static const char *const per_names[] = {
+    [PER_UNKNOWN] = "", [PER_STEP] = "step", [PER_RUN] = "run", [PER_MIXED] = "mixed"};
 
 void coverage_fill(struct coverage coverage, struct cell *cells)
 {
     cells[COVERAGE_PER] = cell_text(str_from(per_names[coverage.per]));
     cells[COVERAGE_HOSTS] = cell_integer_if(coverage.hosts > 0, coverage.hosts);
     cells[COVERAGE_DEVICES] = cell_integer_if(coverage.hosts > 0, coverage.devices);
-    cells[COVERAGE_LOST] = cell_text(
-        str_from(coverage.hosts > 0 || coverage.losses ? losses_name(coverage.losses) : ""));
+    cells[COVERAGE_LOST] =
+        cell_text(str_from(coverage.is_filtered && !coverage.losses ? "filtered"
+                           : coverage.hosts > 0 || coverage.losses  ? losses_name(coverage.losses)
+                                                                    : ""));
 }
 
 int coverage_read(const struct cell *cells, struct coverage *coverage)
 {
     struct str per = str_trim(cell_to_text(&cells[COVERAGE_PER]));
+    struct str lost = str_trim(cell_to_text(&cells[COVERAGE_LOST]));
+    bool is_filtered = str_is_nocase(lost, "filtered");
     *coverage = (struct coverage){
-        .per = str_is_nocase(per, "step")  ? PER_STEP
-               : str_is_nocase(per, "run") ? PER_RUN
-                                           : PER_UNKNOWN,
         .hosts = cells[COVERAGE_DEVICES].kind ? cell_to_integer(&cells[COVERAGE_HOSTS], 0) : 0,
         .devices = cell_to_integer(&cells[COVERAGE_DEVICES], 0),
-        .losses = losses_parse(cell_to_text(&cells[COVERAGE_LOST])),
+        .losses = is_filtered ? 0 : losses_parse(lost),
+        .is_filtered = is_filtered,
     };
+    for (enum per each = 0; each < COUNT_OF(per_names); each++)
+        coverage->per = str_is_nocase(per, per_names[each]) ? each : coverage->per;
     if (per.size && !coverage->per)
         return fail("column per: '%.*s' is neither step nor run", STR_ARG(per));
     if (MIN(coverage->hosts, coverage->devices) < 0 ||
@@ -32,7 +37,10 @@ int coverage_read(const struct cell *cells, struct coverage *coverage)
 
 void coverage_add(struct coverage *sum, struct coverage part, bool is_first)
 {
-    sum->per = is_first || sum->per == part.per ? part.per : PER_UNKNOWN;
+    sum->per = is_first || sum->per == part.per ? part.per
+               : sum->per && part.per           ? PER_MIXED
+                                                : PER_UNKNOWN;
+    sum->is_filtered |= part.is_filtered;
     sum->hosts = part.hosts && (is_first || sum->hosts) ? sum->hosts + part.hosts : 0;
     sum->devices += part.devices;
     sum->losses |= part.losses;

@@ -6,13 +6,14 @@
 #include "common/model/event/steps.h"
 #include "common/report/cli.h"
 
-enum per { PER_UNKNOWN, PER_STEP, PER_RUN };
+enum per { PER_UNKNOWN, PER_STEP, PER_RUN, PER_MIXED };
 
 /* Zeroed means that nothing is known, as of rows from format version 1. */
 struct coverage {
     enum per per;          /* what the report's runs or steps are */
     int128 hosts, devices; /* that worked; `devices` and `losses` are known if `hosts` is not 0 */
     unsigned losses;       /* enum loss bits */
+    bool is_filtered;      /* events were selected by their line, name or length */
 };
 
 enum { COVERAGE_PER, COVERAGE_HOSTS, COVERAGE_DEVICES, COVERAGE_LOST, COVERAGE_COLUMN_COUNT };
@@ -22,7 +23,7 @@ enum { COVERAGE_PER, COVERAGE_HOSTS, COVERAGE_DEVICES, COVERAGE_LOST, COVERAGE_C
     {"per", COLUMN_TEXT, COLUMN_DEFAULT, 0, "PER", "step, or run if the steps are only runs of a program"}, \
     {"hosts", COLUMN_COUNT, COLUMN_DEFAULT, 0, "HOSTS", "how many hosts worked"}, \
     {"devices", COLUMN_COUNT, COLUMN_DEFAULT, 0, "DEVICES", "how many GPUs and TPUs worked"}, \
-    {"lost", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_CONSTANT, 0, "LOST", "no, or the check that shows data to be missing"}
+    {"lost", COLUMN_TEXT, COLUMN_DEFAULT | COLUMN_CONSTANT, 0, "LOST", "no, filtered, or the check that shows data to be missing"}
 /* clang-format on */
 
 /* `cells` starts at the first of those columns. */

@@ -35,7 +35,7 @@ static const char *find_difference(const struct comparison *comparison, size_t s
     const struct compared_side *baseline = &comparison->sides[side], *input = comparison->sides;
     struct coverage before = baseline->coverage, after = input->coverage;
     bool both_tell = before.hosts && after.hosts;
-    if (input->is_filtered && baseline->is_unfiltered)
+    if (after.is_filtered && before.hosts && !before.is_filtered)
         return "events were selected from the input but not from the baseline";
     if ((both_tell && !before.devices != !after.devices) ||
         (baseline->is_of_devices && after.hosts && !after.devices))
@@ -76,15 +76,21 @@ static const char *find_hint(const struct comparison *comparison, size_t side,
                              const struct cli *cli, bool has_grown)
 {
     const struct compared_side *baseline = &comparison->sides[side], *input = comparison->sides;
-    if (comparison->is_absolute || (baseline->coverage.hosts && input->coverage.hosts))
+    bool both_tell = baseline->coverage.hosts && input->coverage.hosts;
+    if (comparison->is_absolute || baseline->is_input || (both_tell && !baseline->is_old))
         return NULL;
     double ratio = calls_ratio(comparison, side), runs = (double)baseline->divisor_milli / MILLI;
     double growth = 1 + comparison_change_pct(comparison, NULL) / 100;
+    if (has_grown && growth > 10)
+        return "they are too small to have measured the same work";
+    /* Counting the two cut steps at the edges as whole ones explains only so many more calls. */
     if (has_grown)
         return ratio > 1 && ratio * (runs - 2) <= runs &&
                        growth / ratio <= 1 + cli->gate_percent / 100
                    ? "they seem to count cut steps as whole ones"
                    : NULL;
+    if (both_tell)
+        return NULL;
     if (ratio < 0.8)
         return "the input makes fewer calls in each step or run";
     int128 input_runs = (input->divisor_milli + MILLI - 1) / MILLI * MILLI;

@@ -143,6 +143,8 @@ static int take_saved_row(struct op_reader *reader, struct op *op, const struct 
     input->saved_columns |= present;
     input->profile.totals.places |= places;
     input->profile.totals.losses |= coverage.losses;
+    input->profile.totals.is_filtered |= coverage.is_filtered;
+    input->has_old_rows |= !coverage.hosts;
     int128 *program_ps = dict_put(&reader->programs, text_of(op->fields[OP_PROGRAM]), NULL);
     if (!program_ps || add_all(program_ps, op->self_ps))
         return -1;
@@ -190,6 +192,7 @@ static int take_totals(struct op_reader *reader, const struct table *table,
         .main_program = (uint64_t)cell_to_integer(&cells[TOTALS_MAIN_PROGRAM], 0),
     };
     struct op_totals *totals = &reader->state.totals;
+    reader->input->has_old_rows |= !cells[TOTALS_LOSSES].kind;
     if (cell_to_milli(&cells[TOTALS_RUNS], &totals->runs_milli) ||
         cell_to_milli(&cells[TOTALS_STEPS], &totals->steps_milli) ||
         cell_to_milli(&cells[TOTALS_PROGRAM_RUNS], &totals->program_runs_milli))
@@ -379,8 +382,7 @@ struct compared_side op_input_side(const struct op_input *input, int128 total)
                                   .main_program = totals->main_program,
                                   .is_of_copies = totals->places == PLACE_COPIES,
                                   .is_of_devices = totals->places & PLACE_DEVICE,
-                                  .is_unfiltered = totals->hosts > 0 && !totals->is_filtered,
-                                  .is_filtered = totals->is_filtered};
+                                  .is_old = input->has_old_rows};
 }
 
 static void fill_state(void *context, size_t row, struct cell *cells, struct arena *scratch)

@@ -108,7 +108,8 @@ struct coverage op_totals_coverage(const struct op_totals *totals)
                                         : PER_UNKNOWN,
                              .hosts = MAX(totals->hosts, 0),
                              .devices = totals->devices,
-                             .losses = totals->losses};
+                             .losses = totals->losses,
+                             .is_filtered = totals->is_filtered};
 }
 
 void op_fill(const struct op *op, const struct op_totals *totals, struct cell *cells,

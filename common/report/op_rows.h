@@ -78,6 +78,7 @@ struct op_input {
     /* Set by op_input_read(). */
     column_set saved_columns; /* of any saved kernel row */
     bool has_whole_rows;      /* from captures or from state */
+    bool has_old_rows;        /* saved without their coverage, as format version 1 did */
     int128 left_out_ps;       /* what the totals cover but no row does */
 };
 

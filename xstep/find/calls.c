@@ -23,6 +23,7 @@ struct queues {
     struct queued_program {
         const struct function *function;
         uint32_t later; /* the call of its next run, while going backwards */
+        bool has_later;
     } * programs;
     struct queued_run {
         uint32_t linked; /* the latest call that leads to it: each device has its own queue */
@@ -146,7 +147,12 @@ static uint32_t take_call(struct queues *queues, const struct queued_run *run)
 static void count_back(struct queues *queues, struct queued_run *run)
 {
     struct queued_program *program = &queues->programs[run->first->program];
-    uint32_t call = queues->calls[program->later].previous;
+    const call_list *list = program->function->first_list;
+    /* xstep --select has kept the runs of exactly these calls, so the last belong together. */
+    bool is_selected_last = !program->has_later && list && queues->trace->capture->selected_steps;
+    uint32_t call =
+        is_selected_last ? list->items[list->count - 1] : queues->calls[program->later].previous;
+    program->has_later = true;
     if (!run->own && can_have_started(queues->trace, call, run) &&
         queues->calls[call].state == UNUSED) {
         run->own = call;

@@ -1,12 +1,21 @@
 #include "xstep/link/devices.h"
 
+/* Some plugins link no kernel to its launch. Each kernel then has to go by its time. */
+static node_id unlinked_node(struct trace *trace, const struct linked_event *event)
+{
+    bool goes_by_time = !event->program && !trace->health.highest_answered_id &&
+                        !trace->health.line.highest_id && !trace->groups.count;
+    node_id node = event->program || goes_by_time ? graph_add(&trace->graph, 0, 0) : 0;
+    return node && goes_by_time && ARRAY_ADD(&trace->unlinked_kernels, node) ? 0 : node;
+}
+
 static node_id kernel_node(struct device_linker *linker, const struct linked_event *event)
 {
     struct link_graph *graph = &linker->trace->graph;
     if (event->group)
         return event->group;
     if (event->sample->correlation_id == NO_ID)
-        return event->program ? graph_add(graph, 0, 0) : 0;
+        return unlinked_node(linker->trace, event);
     return launches_kernel_node(linker->launches, graph, event->sample->correlation_id,
                                 linker->expects_markers);
 }
@@ -116,7 +125,8 @@ int devices_add(struct device_linker *linker, enum xline_kind line,
         return device->kind == XPLANE_GPU ? add_gpu_step(linker->trace, event)
                                           : add_frame(linker, line == XLINE_MODULES, event);
     device->has_ops = true;
-    health_add_work(&linker->trace->health, event->sample->time);
+    health_add_work(&linker->trace->health, event->sample->time, event->sample->correlation_id,
+                    event->sample->is_copy);
     device->does_compute |= event->sample->activity == ACTIVITY_COMPUTE;
     return device->kind == XPLANE_GPU ? add_gpu_event(linker, event)
                                       : add_tpu_op(linker->trace, device, event);
@@ -163,8 +173,35 @@ static int add_flights(struct trace *trace, struct traced_device *device)
     return 0;
 }
 
+static int compare_marker_starts(const void *first, const void *second)
+{
+    return COMPARE(((const struct marker *)first)->time.start_ps,
+                   ((const struct marker *)second)->time.start_ps);
+}
+
+/* A kernel goes to the last marker that began before it. */
+static void link_by_time(struct trace *trace)
+{
+    const struct marker *markers = trace->markers.items;
+    if (!trace->unlinked_kernels.count || trace->health.highest_answered_id || trace->groups.count)
+        return;
+    ARRAY_SORT(&trace->markers, compare_marker_starts);
+    ARRAY_EACH (node, &trace->unlinked_kernels) {
+        size_t begun = 0;
+        for (size_t high = trace->markers.count; begun < high;) {
+            size_t middle = (begun + high) / 2;
+            if (markers[middle].time.start_ps <= trace->graph.nodes.items[*node].time.start_ps)
+                begun = middle + 1;
+            else
+                high = middle;
+        }
+        graph_link(&trace->graph, begun ? markers[begun - 1].node : 0, *node);
+    }
+}
+
 int devices_finish(struct trace *trace)
 {
+    link_by_time(trace);
     ARRAY_EACH (device, &trace->devices) {
         link_frames(trace, &device->steps);
         link_frames(trace, &device->modules);

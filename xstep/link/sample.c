@@ -58,8 +58,9 @@ HOT void sample_gpu(const struct link_sampler *sampler, const struct xevent *eve
                     struct link_sample *sample)
 {
     struct str hlo_op = stat_text(stats, XSTAT_HLO_OP);
-    sample->activity =
-        activity_of(event_classify_on_gpu(named, event->metadata->name, stats), false);
+    struct event_class class = event_classify_on_gpu(named, event->metadata->name, stats);
+    sample->activity = activity_of(class, false);
+    sample->is_copy = class.kind == EVENT_COPY;
     if (hlo_op.size &&
         (sample->activity == ACTIVITY_COMPUTE || sample->activity == ACTIVITY_ON_DEVICE) &&
         is_collective_hlo_name(hlo_op_instruction(hlo_op)))
@@ -117,7 +118,7 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
         sample->offset = offset;
         sample->op_hash = 0;
         sample->activity = sample->role = sample->launch_target = 0;
-        sample->is_async = sample->is_in_program = false;
+        sample->is_async = sample->is_in_program = sample->is_copy = false;
         sample->has_device_time =
             loop >= TPU_OPS && stats_device_time(&stats, &sample->device_time);
         if (loop == HOST_THREAD)

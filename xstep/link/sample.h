@@ -32,7 +32,7 @@ struct link_sample {
     uint8_t activity, role;
     uint8_t
         launch_target; /* 1 + its event_target(), up to HEALTH_TARGETS, if it gives a device work */
-    bool is_async, has_device_time, is_in_program;
+    bool is_async, has_device_time, is_in_program, is_copy;
     bool names_function, is_thunk_end; /* on a host */
 };
 

@@ -112,7 +112,8 @@ HOT int pass_on(struct threads *threads, const struct linked_event *event, node_
     struct trace *trace = threads->trace;
     const struct link_sample *sample = event->sample;
     if (sample->launch_target) {
-        health_add_launch(&trace->health, sample->time.start_ps, sample->launch_target - 1U);
+        health_add_launch(&trace->health, sample->time.start_ps, sample->launch_target - 1U,
+                          sample->correlation_id);
         if (node)
             trace->graph.nodes.items[node].launches = true;
     }

@@ -65,6 +65,7 @@ void trace_clear(struct trace *trace)
     ARRAY_FREE(&trace->fed_iterations);
     ARRAY_FREE(&trace->fragments);
     ARRAY_FREE(&trace->owners);
+    ARRAY_FREE(&trace->unlinked_kernels);
     dict_free(&trace->names);
     dict_free(&trace->programs);
     dict_free(&trace->chunks);

@@ -136,7 +136,8 @@ struct trace {
     ARRAY(link_key) fed_iterations; /* rounds of a loop, after its first, that take input */
     struct dict programs;           /* of struct traced_program, by program_key() */
     ARRAY(struct run_fragment) fragments;
-    struct dict async_thunks; /* these two are for thunks.c */
+    ARRAY(node_id) unlinked_kernels; /* of no program, while no kernel has named its launch */
+    struct dict async_thunks;        /* these two are for thunks.c */
     struct backlog thunk_spans;
     bool has_cpu_ops, has_executing_calls;
     bool lacks_fragments; /* of kernels, because markers were expected to give the steps */

@@ -165,16 +165,19 @@ static int measure_edges(struct step_sweep *sweep)
     struct step *steps = sweep->steps->all.items;
     size_t count = sweep->periods.all.count;
     struct step_size *sizes = memory_zeroed(count + 1, sizeof *sizes);
+    bool has_device_ops = health_count_workers(&sweep->trace->health);
     if (!sizes)
         return -1;
     for (size_t i = 0; i < count; i++) {
         const struct step *step = &steps[periods[i].step];
-        sizes[i] = (struct step_size){.op_count = step->work.op_count,
-                                      .work_ps = sweep->breakdowns[periods[i].step].work_ps,
-                                      .time = step->work.time,
-                                      .marker = step->marker ? step->marker->time : step->time,
-                                      .has_marker = step->marker,
-                                      .is_cut = periods[i].is_cut};
+        sizes[i] = (struct step_size){
+            .op_count = step->work.op_count,
+            .work_ps = sweep->breakdowns[periods[i].step].work_ps,
+            .time = step->work.time,
+            .marker = step->marker ? step->marker->time : step->time,
+            .has_marker = step->marker,
+            .is_cut = periods[i].is_cut ||
+                      (has_device_ops && step->work.kind == WORK_DEVICE && !step->work.op_count)};
     }
     steps_mark_edges(sizes, count, count && steps[periods[count - 1].step].precedes_dropped);
     int128 mean_work_ps = steps_mean_work_ps(sizes, count);
@@ -232,8 +235,7 @@ static int add_rows(struct step_sweep *sweep)
         return -1;
     bool are_edges_whole[] = {!count || !sweep->breakdowns[periods[0].step].is_partial,
                               !count || !sweep->breakdowns[periods[count - 1].step].is_partial};
-    ARRAY_EACH (device, &trace->devices)
-        sweep->device_count += device->has_ops;
+    sweep->device_count = (int64_t)health_count_workers(&trace->health);
     for (uint32_t i = 0; i < count; i++)
         if (sweep->steps->all.items[i].is_selected && add_step_row(sweep, i))
             return -1;

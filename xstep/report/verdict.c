@@ -7,14 +7,17 @@
 /* With this many steps on a host, its verdict must also hold without the most extreme one. */
 enum { STEPS_TO_SPARE_ONE = 5 };
 
-/* What can hold steps back: the uses of a period, and in the place of computing, the rest of it. */
+/* What can hold steps back, for each use of a period. Computing holds nothing back, so its slot is
+ * free for the time that no use explains, in which only some of the devices work. */
+enum { IMBALANCE = USE_COMPUTE };
+
 static const struct cause {
     const char *verdict;
     double notable_pct, binding_pct;
     const char *meaning, *advice;
 } causes[USE_COUNT] = {
-    [USE_COMPUTE] = {"imbalanced", 3, 15, "some devices wait while others work",
-                     "--by device shows which."},
+    [IMBALANCE] = {"imbalanced", 3, 15, "some devices wait while others work",
+                   "--by device shows which."},
     [USE_COLLECTIVE] = {"communication-bound", 3, 15, "communication is not hidden by compute",
                         "--by device shows whether one device holds up the others."},
     [USE_INPUT] = {"input-bound", 5, 20, "the work waits for input",
@@ -45,10 +48,10 @@ static int64_t period_ps(const union value *step)
     return step[step[STEP_PERIOD].number == NO_NUMBER ? STEP_TIME : STEP_PERIOD].number;
 }
 
-/* The step's time that speaks for the cause. */
+/* The step's time that speaks for the cause or, without one, for computing. */
 static int128 evidence_ps(const union value *step, const struct cause *cause)
 {
-    if (cause != &causes[USE_COMPUTE])
+    if (cause != &causes[IMBALANCE])
         return step[STEP_USES + (cause ? cause - causes : USE_COMPUTE)].number;
     int128 rest_ps = period_ps(step);
     for (enum use use = 0; use < USE_COUNT; use++)
@@ -79,7 +82,7 @@ static struct judgement judge(const struct trial *trial)
 }
 
 /* Leaves out the step of each host that speaks most for the cause, and returns the foremost of
- * them, or NULL. Computing is the usual case, so for it a step must outweigh two others. */
+ * them, or NULL. Computing is the usual case, so for it a step must stand out by half. */
 static const union value *leave_out_extremes(struct trial *trial, const struct cause *cause)
 {
     const union value *const *steps = trial->steps, *foremost = NULL;
@@ -97,7 +100,8 @@ static const union value *leave_out_extremes(struct trial *trial, const struct c
             all_ps += period_ps(steps[end]);
         }
         if (kept_count < STEPS_TO_SPARE_ONE ||
-            (!cause && evidence_ps(steps[extreme], cause) <= 2 * all_ps / (int128)kept_count))
+            (!cause && 2 * evidence_ps(steps[extreme], cause) * (int128)(kept_count - 1) <=
+                           3 * (all_ps - period_ps(steps[extreme]))))
             continue;
         trial->is_left_out[extreme] = true;
         if (!foremost || evidence_ps(steps[extreme], cause) > evidence_ps(foremost, cause))

@@ -122,9 +122,10 @@ static struct event_class class_on_host(struct str name)
 {
     struct op_name op = op_name_parse(name);
     enum event_kind kind = kind_on_host(name, op);
+    enum event_role role = role_on_host(name, kind);
     return (struct event_class){
         .kind = kind,
-        .role = role_on_host(name, kind),
+        .role = role,
         .copy = kind == EVENT_COPY ? COPY_HOST_TO_DEVICE : COPY_NONE,
         .thunk_kind = kind_of_hlo_name(name),
         .names_function = str_starts(name, "PjitFunction("),
@@ -133,7 +134,9 @@ static struct event_class class_on_host(struct str name)
                                 !str_contains(name, "/"),
         /* NVIDIA's tracer names a launch after its kernel, and a copy after its direction. */
         .is_named_like_launch = !is_driver_call(name) || str_contains(name, "Launch"),
-        .is_pool_record = str_is(name, "ThreadpoolListener::Record"),
+        .is_bookkeeping = str_starts(name, "end: ") || str_starts(name, "ThreadpoolListener::") ||
+                          role == ROLE_EXECUTOR || role == ROLE_EXECUTOR_DONE ||
+                          str_is(name, "MemoryAllocation") || str_is(name, "MemoryDeallocation"),
         .is_thunk_end = str_starts(name, "end: "),
     };
 }

@@ -64,17 +64,17 @@ static inline bool event_role_is_call(enum event_role role)
            role == ROLE_DISPATCH;
 }
 
+/* One word, so that it stays in a register. */
 struct event_class {
-    uint8_t kind;            /* enum event_kind */
-    uint8_t role;            /* enum event_role */
-    uint8_t copy;            /* enum copy_kind, of an EVENT_COPY */
-    uint8_t thunk_kind : 5;  /* what a thunk of this name would be on a device */
-    bool names_function : 1; /* a dispatch that says which function it calls */
+    unsigned kind : 5;       /* enum event_kind */
+    unsigned role : 5;       /* enum event_role */
+    unsigned copy : 3;       /* enum copy_kind, of an EVENT_COPY */
+    unsigned thunk_kind : 5; /* what a thunk of this name would be on a device */
     bool has_op_name : 1; /* a host event that is named like a framework's op, of whatever kind */
-    bool is_named_like_marker : 1;
-    bool is_named_like_launch : 1;
+    bool names_function : 1; /* a dispatch that says which function it calls */
+    bool is_named_like_marker : 1, is_named_like_launch : 1;
     bool is_thunk_end : 1;
-    bool is_pool_record : 1; /* a thread pool notes that it was given a task */
+    bool is_bookkeeping : 1; /* the name alone shows that it is no marker, thunk, launch or call */
 };
 
 struct event_class event_class_of(const struct xplane *plane,
@@ -135,14 +135,6 @@ HOT struct event_class event_classify_on_host(struct event_class named,
         class.role = ROLE_PROGRAM_OP;
     }
     return class;
-}
-
-/* Whether the name alone shows that a host event is no marker, thunk, launch or call. */
-static inline bool event_is_bookkeeping(struct event_class named)
-{
-    return named.is_thunk_end || named.role == ROLE_REGION_START ||
-           named.role == ROLE_REGION_STOP || named.role == ROLE_EXECUTOR ||
-           named.role == ROLE_EXECUTOR_DONE || named.is_pool_record;
 }
 
 /* False if the plane's names show that no event of it is a marker. */

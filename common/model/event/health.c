@@ -5,6 +5,9 @@
  * profiler stops. */
 enum { EARLY_STOP_LEAST_PCT = 5, EARLY_STOP_MOST_PCT = 20 };
 
+/* A few launches have no kernel, as those that only record a graph. This share is too many. */
+enum { UNANSWERED_PCT = 15 };
+
 /* A kernel may overlap its neighbours on a stream, but not this many. */
 enum { IMPOSSIBLE_OUTLASTED = 100 };
 
@@ -118,6 +121,9 @@ void health_end_line(struct health *health)
         return;
     health_note_outlasting(health);
     device->event_count += line->event_count;
+    device->computes |= line->computes;
+    health->answered_count += line->answered_count;
+    health->highest_answered_id = MAX(health->highest_answered_id, line->highest_id);
     device->time =
         window_around(device->time, (struct window){line->start_ps, line->latest.end_ps});
     if (line->event_count > device->busiest_line_events) {
@@ -144,7 +150,7 @@ static bool is_long_after(const struct health *health, const struct device_healt
                           int128 last_event_ps, int64_t later_ps, int128 pause_ps)
 {
     int128 percent_ps = ((int128)later_ps - health->device_time.start_ps) / 100;
-    return device->busiest_line_events > 1 && later_ps > last_event_ps &&
+    return device->busiest_line_events > (health->launch_count < 4) && later_ps > last_event_ps &&
            (int128)later_ps - last_event_ps >
                MIN(MAX(2 * pause_ps, EARLY_STOP_LEAST_PCT * percent_ps),
                    EARLY_STOP_MOST_PCT * percent_ps);
@@ -163,7 +169,7 @@ bool health_needs_launches(const struct health *health)
     return !has_work || !health->session_ps;
 }
 
-/* A launch that names no device is answered by any. */
+/* A launch that does not name its device counts only if it comes after the end of all of them. */
 static void find_early_stop(const struct health *health, struct device_health *device)
 {
     int64_t own_ps =
@@ -182,6 +188,28 @@ static void find_early_stop(const struct health *health, struct device_health *d
     device->ends_early = is_long_after(health, device, device->time.end_ps, all_end_ps, INT64_MAX);
 }
 
+/* The launches after the last that was answered may have been waiting when the profiler stopped. */
+static void find_unanswered(struct health *health)
+{
+    int128 waiting_count = MAX((int128)health->highest_launch_id - health->highest_answered_id, 0);
+    int128 missing_count = (int128)health->launch_count - waiting_count - health->answered_count;
+    if (!health->highest_answered_id || missing_count < 3 ||
+        missing_count * 100 < (int128)health->launch_count * UNANSWERED_PCT)
+        return;
+    health->unanswered_count = (uint64_t)missing_count;
+    health->losses |= LOSS_DROPPED_EVENTS;
+}
+
+uint64_t health_count_workers(const struct health *health)
+{
+    uint64_t computing = 0, working = 0;
+    ARRAY_EACH (device, &health->devices) {
+        computing += device->computes;
+        working += device->event_count > 0;
+    }
+    return computing ? computing : working;
+}
+
 int health_end_capture(struct health *health)
 {
     const struct xcapture *capture = health->capture;
@@ -193,6 +221,8 @@ int health_end_capture(struct health *health)
     }
     if (has_device && !has_work && !capture->filtered && !capture->window_count)
         health->losses |= LOSS_EMPTY_DEVICE;
+    if (!capture->filtered && !capture->window_count)
+        find_unanswered(health);
     ARRAY_EACH (device, &health->devices) {
         if (device->drop_count || device->dropped_buffers)
             health->losses |= LOSS_DROPPED_EVENTS;

@@ -24,6 +24,7 @@ struct device_health {
     struct str name;
     enum xplane_kind kind;
     uint64_t ordinal, event_count;
+    bool computes; /* it did more than copy */
     struct window time;
 
     uint64_t busiest_line_events;
@@ -47,6 +48,8 @@ struct line_health {
     uint64_t event_count, outlasted_count;
     struct window latest; /* the event that ends last so far */
     int64_t start_ps, longest_pause_ps;
+    uint64_t answered_count, last_id, highest_id; /* of launches */
+    bool computes;
 };
 
 enum { HEALTH_TARGETS = 64 };
@@ -59,10 +62,13 @@ struct health {
     ARRAY(struct window) unrecorded;
     struct window device_time; /* of all devices */
     int64_t session_ps;        /* how long the profiler ran, or 0 */
+    uint64_t launch_count;
+    uint64_t unanswered_count; /* of launches whose work is missing, if those are too many */
 
     /* private */
     struct line_health line;
     struct device_health *device;
+    uint64_t answered_count, highest_answered_id, highest_launch_id;
     int64_t first_launch_ps;
     int64_t last_launch_ps[HEALTH_TARGETS + 1]; /* by ordinal; the last is for all others */
     struct arena arena;
@@ -83,10 +89,14 @@ MUST_CHECK int health_read_drops(struct health *health, struct xchunk *chunk);
 
 void health_note_outlasting(struct health *health); /* for health_add_work() */
 
-/* An event on a device's line of work. */
-HOT void health_add_work(struct health *health, struct window time)
+/* An event on a device's line of work. `id` is its correlation id, or NO_ID. */
+HOT void health_add_work(struct health *health, struct window time, uint64_t id, bool is_copy)
 {
     struct line_health *line = &health->line;
+    line->computes |= !is_copy;
+    line->answered_count += id != line->last_id || !line->event_count || id == NO_ID;
+    line->last_id = id;
+    line->highest_id = id == NO_ID ? line->highest_id : MAX(line->highest_id, id);
     if (unlikely(!line->event_count++)) {
         line->start_ps = time.start_ps;
         line->latest = time;
@@ -105,6 +115,7 @@ HOT void health_add_work(struct health *health, struct window time)
 static inline void health_add_total(struct health *health)
 {
     health->device->event_count++;
+    health->device->computes = true;
 }
 
 /* False if the devices so far have worked until the session ended, and so none has stopped early.
@@ -112,14 +123,20 @@ static inline void health_add_total(struct health *health)
 bool health_needs_launches(const struct health *health);
 
 /* An event for which event_starts_device_work() holds, with its event_target(). */
-HOT void health_add_launch(struct health *health, int64_t start_ps, uint64_t target)
+HOT void health_add_launch(struct health *health, int64_t start_ps, uint64_t target, uint64_t id)
 {
+    health->launch_count += id != NO_ID;
+    health->highest_launch_id =
+        id == NO_ID ? health->highest_launch_id : MAX(health->highest_launch_id, id);
     int64_t *last_ps = &health->last_launch_ps[MIN(target, HEALTH_TARGETS)];
     *last_ps = MAX(*last_ps, start_ps);
     health->first_launch_ps = MIN(health->first_launch_ps, start_ps);
 }
 
 MUST_CHECK int health_end_capture(struct health *health);
+
+/* The devices that computed or, if none did, those that copied. */
+uint64_t health_count_workers(const struct health *health);
 
 bool device_has_impossible_kernel(const struct device_health *device);
 

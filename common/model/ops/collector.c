@@ -77,14 +77,16 @@ static int commit_work(struct collector *collector, struct xchunk *chunk)
     for (const struct op_sample *sample; xcapture_has_device(collector->current.capture) &&
                                          (sample = op_samples_next(chunk, &offset));)
         if (sample->form == SAMPLE_LAUNCH)
-            health_add_launch(&collector->health, sample->time.start_ps, sample->target);
+            health_add_launch(&collector->health, sample->time.start_ps, sample->target,
+                              sample->link_id);
         else if (sample->form == SAMPLE_AGGREGATED && !is_host)
             health_add_total(&collector->health);
         else if (!is_host)
             health_add_work(&collector->health,
                             chunk->plane->kind == XPLANE_GPU
                                 ? sample->time
-                                : window_at(sample->recorded_start_ps, sample->duration_ps));
+                                : window_at(sample->recorded_start_ps, sample->duration_ps),
+                            sample->link_id, sample->is_copy);
     return collector->plane.takes_ops
                ? op_variants_add(collector->plane.variants, chunk, collector->plane.times_ops)
                : 0;
@@ -276,9 +278,9 @@ static int end_plane(void *context, const struct xplane *plane)
         .places = collector->options.choice == OPS_COPIES ? PLACE_COPIES
                   : is_host                               ? PLACE_HOST
                                                           : PLACE_DEVICE,
-        .devices = !device->has_ops && !is_host,
+
     };
-    current->has_ops = device->has_ops = true;
+    current->has_ops = true;
     return op_totals_add(&current->totals, &totals);
 }
 
@@ -343,6 +345,7 @@ static int end_capture(void *context, const struct xcapture *capture)
     if (!collector->current.has_ops)
         *totals = (struct op_totals){0};
     totals->hosts = collector->current.has_ops;
+    totals->devices = totals->places & ~PLACE_HOST ? health_count_workers(&collector->health) : 0;
     totals->losses = collector->health.losses;
     if (xcapture_has_device(capture) && collector->options.choice <= OPS_EVERYTHING)
         totals->places = PLACE_DEVICE;

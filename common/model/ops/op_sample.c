@@ -42,9 +42,10 @@ HOT struct op_sample *begin_sample(struct xchunk *chunk, const struct xevent *ev
         sample->offset = offset;
         sample->time = window_within_limit(event->chunk->line->start_ps + event->offset_ps,
                                            event->duration_ps, needs_exact_time);
-        sample->is_copy = false;
+
         sample->duration_ps = MAX(event->duration_ps, 0);
         sample->form = event->is_aggregated ? SAMPLE_AGGREGATED : SAMPLE_NESTED;
+        sample->is_copy = false;
     }
     return sample;
 }
@@ -93,7 +94,7 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct event_class class = sampler.classes[event.position];
         bool is_op = sampler.takes_framework_ops && class.has_op_name;
-        if (!is_op && (event_is_bookkeeping(class) || !(sampler.reads_all_stats || class.role)))
+        if (!is_op && (class.is_bookkeeping || !(sampler.reads_all_stats || class.role)))
             continue;
         event_read(&event, &stats, STATS_OF_HOST_SAMPLE);
         class = event_classify_on_host(class, &stats);
@@ -154,6 +155,7 @@ static int sample_tpu(struct xchunk *chunk)
         struct op_sample *sample = begin_sample(chunk, &event, offset, true);
         if (!sample)
             return -1;
+        sample->link_id = NO_ID;
         sample->recorded_start_ps = sample->time.start_ps;
         if (stats_device_time(&stats, &sample->time))
             sample->duration_ps = window_length_ps(sample->time);

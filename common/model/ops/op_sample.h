@@ -20,15 +20,17 @@ enum sample_form {
 struct op_sample {
     struct window time;
     int64_t duration_ps;
-    uint64_t group_id,
-        link_id; /* the second is a correlation id or a run_key(); either may be NO_ID */
+    uint64_t group_id; /* or NO_ID */
+    uint64_t link_id;  /* what ties it to its launch or its run; may be NO_ID */
     union {
         int64_t copied_bytes;      /* on a GPU; may be UNKNOWN */
         int64_t recorded_start_ps; /* on a TPU, whose own clock may have given `time` */
         uint64_t target;           /* of a SAMPLE_LAUNCH; see event_target() */
     };
     uint32_t offset; /* of the event in its chunk */
-    uint32_t key_words : 27, form : 4, is_copy : 1;
+    uint32_t key_words;
+    uint8_t form;
+    bool is_copy;
 
     /* The position of the event's metadata, then the stats that describe the op, then zeros. */
     uint64_t key[];

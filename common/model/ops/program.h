@@ -8,7 +8,6 @@ struct device_info {
     interned name;
     struct peaks peaks;
     bool is_gpu; /* where an op may be several kernels */
-    bool has_ops;
 };
 
 /* All that an op needs of its instruction, which outlasts the module. */

@@ -74,8 +74,8 @@ static bool is_chosen(const struct step_tally *tally, const struct host_mark *ma
            (!mark->is_dispatch || mark->executes || !tally->has_executing_calls);
 }
 
-/* Markers have the function 0. Where most work is launched between the marks, other threads launch
- * it for them. */
+/* Counts the calls of `function` or, if that is 0, the markers. Where most work is launched between
+ * the marks, other threads launch it for them. */
 static int128 count_launching_marks(struct counting *counting, uint64_t function)
 {
     const mark_list *marks = step_tally_marks(counting->tally);
@@ -105,7 +105,8 @@ static int128 count_launching_marks(struct counting *counting, uint64_t function
     return covered_milli(counting, edge_work_ps(counting->tally, !launches_late) - usual_ps);
 }
 
-/* Without knowing their work. A selection by time may have cut some. */
+/* Counts marks whose work is not known. One that a selection has cut counts for its time that is
+ * left. */
 static int128 count_marks(const struct counting *counting, const mark_list *marks,
                           uint64_t function)
 {
@@ -127,11 +128,15 @@ static int128 count_frames(struct counting *counting, const uint64_t *family)
 {
     int128 sum_milli = 0, core_count = 0;
     ARRAY_EACH (tpu, &counting->tally->tpus) {
-        ARRAY_EACH (frame, family ? &tpu->modules : &tpu->steps)
-            if (!family || frame->family == *family)
+        const struct frame_tally *line = family ? &tpu->modules : &tpu->steps;
+        bool has_ops = false;
+        ARRAY_EACH (frame, &line->frames)
+            has_ops |= frame->size.op_count > 0;
+        ARRAY_EACH (frame, &line->frames)
+            if ((!family || frame->family == *family) && (frame->size.op_count || !has_ops))
                 add_step(counting, frame->size);
         core_count += counting->steps.count > 0;
-        sum_milli += covered_milli(counting, 0);
+        sum_milli += covered_milli(counting, line->edge_ps);
     }
     return sum_milli / MAX(core_count, 1);
 }

@@ -7,9 +7,13 @@ struct held_launch {
 
 struct held_work {
     struct window time;
-    uint64_t key;   /* the id of a kernel's launch, or the recorded start of a TPU's op */
-    uint32_t owner; /* the index of the kernel's name, or of the TPU */
     bool is_on_tpu, is_copy;
+    uint32_t kernel; /* the index of its kernel_use */
+    union {
+        uint64_t launch_id;        /* on a GPU */
+        int64_t recorded_start_ps; /* on a TPU */
+    };
+    size_t tpu;
 };
 
 static struct tallied_step *step_of(struct step_tally *tally, struct dict *steps, uint64_t id)
@@ -154,7 +158,7 @@ static void keep_outer_markers(mark_list *markers)
     markers->count = kept;
 }
 
-/* Until they are sorted, range 0 is before the first mark, and each mark has the next two. */
+/* The ranges are still in time order: one before all marks, then one during and one after each. */
 static int add_to_range(void *context, const void *item)
 {
     struct step_tally *tally = context;
@@ -171,6 +175,7 @@ static int add_to_range(void *context, const void *item)
     bool is_within = begun && launch->start_ps <= marks->items[begun - 1].time.end_ps;
     struct launch_range *range = &tally->ranges.items[2 * begun - is_within];
     range->first_id = MIN(range->first_id, launch->id);
+    tally->last_launch_id = MAX(tally->last_launch_id, launch->id);
     return 0;
 }
 
@@ -215,8 +220,10 @@ HOT struct step_size *launched_for(struct step_tally *tally, uint64_t id)
 HOT void add_kernel(struct step_tally *tally, const struct held_work *kernel)
 {
     const mark_list *marks = step_tally_marks(tally);
-    struct step_size *work = launched_for(tally, kernel->key);
-    struct kernel_use *use = &tally->kernels.items[kernel->owner];
+    struct step_size *work = launched_for(tally, kernel->launch_id);
+    if (work && kernel->launch_id > tally->last_launch_id) /* the host's trace has ended */
+        work = &marks->items[marks->count - 1].after;
+    struct kernel_use *use = &tally->kernels.items[kernel->kernel];
     int64_t work_ps = kernel->is_copy ? 0 : window_length_ps(kernel->time);
     if (work)
         step_add_op(work, kernel->time, work_ps);
@@ -231,15 +238,15 @@ HOT void add_kernel(struct step_tally *tally, const struct held_work *kernel)
 HOT int add_on_gpu(struct step_tally *tally, const struct op_sample *sample)
 {
     struct held_work kernel = {.time = sample->time,
-                               .key = sample->link_id,
-                               .owner = (uint32_t)tally->first_kernel + op_sample_position(sample),
+                               .launch_id = sample->link_id,
+                               .kernel = (uint32_t)tally->first_kernel + op_sample_position(sample),
                                .is_copy = sample->is_copy};
     if (sample->group_id != NO_ID) {
         struct tallied_step *group = group_of(tally, sample->group_id);
         if (!group)
             return -1;
         step_add_op(&group->size, sample->time, sample->is_copy ? 0 : sample->duration_ps);
-        tally->kernels.items[kernel.owner].is_in_step = true;
+        tally->kernels.items[kernel.kernel].is_in_step = true;
     } else if (sample->link_id != NO_ID) {
         if (!tally->has_ranges)
             return backlog_add(&tally->work, STR_OF(kernel));
@@ -256,11 +263,11 @@ int tallied_step_compare(const void *first, const void *second)
                    ((const struct tallied_step *)second)->order);
 }
 
-HOT void add_to_frame(tallied_list *frames, size_t *next, const struct held_work *op,
-                      int64_t work_ps)
+HOT void add_to_frame(struct frame_tally *tally, const struct held_work *op, int64_t work_ps)
 {
-    int64_t start_ps = (int64_t)op->key;
-    size_t low = *next, high = frames->count;
+    const tallied_list *frames = &tally->frames;
+    int64_t start_ps = op->recorded_start_ps;
+    size_t low = tally->last, high = frames->count;
     if (!high)
         return;
     if (frames->items[low].order > start_ps || frames->items[low].end_ps <= start_ps)
@@ -268,35 +275,37 @@ HOT void add_to_frame(tallied_list *frames, size_t *next, const struct held_work
             size_t middle = (low + high) / 2;
             *(frames->items[middle].order <= start_ps ? &low : &high) = middle;
         }
-    struct tallied_step *frame = &frames->items[ *next = low];
+    struct tallied_step *frame = &frames->items[tally->last = low];
     if (frame->order <= start_ps && start_ps < frame->end_ps)
         step_add_op(&frame->size, op->time, work_ps);
+    else if (start_ps < frame->order || low + 1 == frames->count)
+        tally->edge_ps += work_ps;
 }
 
 HOT void add_tpu_op(struct tallied_tpu *tpu, const struct held_work *op)
 {
     if (unlikely(!tpu->is_ordered)) {
-        ARRAY_SORT(&tpu->steps, tallied_step_compare);
-        ARRAY_SORT(&tpu->modules, tallied_step_compare);
+        ARRAY_SORT(&tpu->steps.frames, tallied_step_compare);
+        ARRAY_SORT(&tpu->modules.frames, tallied_step_compare);
         tpu->is_ordered = true;
     }
     /* An op within another adds no time. */
     int64_t work_ps = window_contains(tpu->outer, op->time) ? 0 : window_length_ps(op->time);
     tpu->outer = work_ps ? op->time : tpu->outer;
-    add_to_frame(&tpu->steps, &tpu->next_step, op, work_ps);
-    add_to_frame(&tpu->modules, &tpu->next_module, op, work_ps);
+    add_to_frame(&tpu->steps, op, work_ps);
+    add_to_frame(&tpu->modules, op, work_ps);
 }
 
 HOT int add_on_tpu(struct step_tally *tally, const struct op_sample *sample)
 {
     struct tallied_tpu *tpu = &tally->tpus.items[tally->tpus.count - 1];
     struct held_work op = {.time = sample->time,
-                           .key = (uint64_t)sample->recorded_start_ps,
-                           .owner = (uint32_t)tally->tpus.count - 1,
+                           .recorded_start_ps = sample->recorded_start_ps,
+                           .tpu = tally->tpus.count - 1,
                            .is_on_tpu = true};
     if (!sample->duration_ps)
         return 0;
-    if (!tpu->modules.count && !tpu->steps.count)
+    if (!tpu->modules.frames.count && !tpu->steps.frames.count)
         return backlog_add(&tally->work, STR_OF(op));
     add_tpu_op(tpu, &op);
     return 0;
@@ -320,7 +329,7 @@ static int add_frames(struct step_tally *tally, struct xchunk *chunk)
         tally->has_linked_tpu |= stat_has(&stats, XSTAT_CONSUMER);
         tpu->is_ordered = false;
         if (ARRAY_ADD(
-                chunk->line->kind == XLINE_STEPS ? &tpu->steps : &tpu->modules,
+                chunk->line->kind == XLINE_STEPS ? &tpu->steps.frames : &tpu->modules.frames,
                 (struct tallied_step){.order = time.start_ps,
                                       .end_ps = time.end_ps,
                                       .family = hash_bytes(program_family(event.metadata->name))}))
@@ -373,7 +382,7 @@ static int add_held_work(void *context, const void *item)
     struct step_tally *tally = context;
     const struct held_work *work = item;
     if (work->is_on_tpu)
-        add_tpu_op(&tally->tpus.items[work->owner], work);
+        add_tpu_op(&tally->tpus.items[work->tpu], work);
     else
         add_kernel(tally, work);
     return 0;
@@ -389,8 +398,8 @@ int step_tally_finish(struct step_tally *tally)
 void step_tally_free(struct step_tally *tally)
 {
     ARRAY_EACH (tpu, &tally->tpus) {
-        ARRAY_FREE(&tpu->steps);
-        ARRAY_FREE(&tpu->modules);
+        ARRAY_FREE(&tpu->steps.frames);
+        ARRAY_FREE(&tpu->modules.frames);
     }
     ARRAY_FREE(&tally->tpus);
     ARRAY_FREE(&tally->markers);

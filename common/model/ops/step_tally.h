@@ -30,9 +30,14 @@ struct tallied_step {
 };
 typedef ARRAY(struct tallied_step) tallied_list;
 
+struct frame_tally {
+    tallied_list frames;
+    size_t last;    /* the one that the last op was in */
+    int128 edge_ps; /* of ops before all frames or after them, whose own frame is missing */
+};
+
 struct tallied_tpu {
-    tallied_list steps, modules;
-    size_t next_step, next_module;
+    struct frame_tally steps, modules;
     struct window outer; /* the last op that was in no other */
     bool is_ordered;
 };
@@ -69,6 +74,7 @@ struct step_tally {
     struct backlog launches, work;
     ARRAY(struct launch_range) ranges;
     size_t last_range;
+    uint64_t last_launch_id;
 
     struct buffer text;
 };
