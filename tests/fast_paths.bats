@@ -91,6 +91,6 @@ calls() {
 @test "events enter a pipe, and unwanted events leave a pipe, without being copied" {
     probe 'xspace-cat long.xplane.pb'
     [ "$(calls splice)" -gt 30 ]
-    probe 'xspace-cat long.xplane.pb | xspace-cat --plane GPU -o gpu.pb'
+    probe 'xspace-cat long.xplane.pb | xspace-cat --plane GPU --to 1000s -o gpu.pb'
     [ "$(calls splice)" -gt 10 ]
 }

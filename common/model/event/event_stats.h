@@ -15,18 +15,39 @@ struct event_stats {
 /* A stat may repeat. The first value counts, unless that is empty. */
 bool stat_is_empty(const struct xplane *plane, struct str message);
 
+/* Copies whole blocks, which the slack after both buffers allows. */
+HOT char *stat_copy(char *to, struct str message)
+{
+    *to++ = (char)message.size;
+    memcpy(to, message.data, 16);
+    if (message.size > 16)
+        memcpy(to, message.data, message.size);
+    return to + message.size;
+}
+
+/* The stats of these types are appended as they are, and then only stat_has() knows of them. */
+struct stat_copies {
+    uint64_t types;
+    char *end; /* with room for the whole event */
+};
+
 /* The cursor is not passed by value, as that copy would stall each event. */
-HOT void stats_gather_from(struct event_stats *stats, struct xstats *cursor, uint64_t wanted)
+HOT void stats_gather_from(struct event_stats *stats, struct xstats *cursor, uint64_t wanted,
+                           struct stat_copies *copies)
 {
     uint64_t seen = 0;
     for (struct xstat stat; xstats_next(cursor, &stat);) {
         uint64_t bit = XSTAT_BIT(stat.type);
         struct xstat *found = &stats->found[stat.type];
-        if (!(wanted & bit) ||
-            (unlikely(seen & bit) && !stat_is_empty(cursor->plane, found->message)))
+        if (!((wanted | copies->types) & bit))
             continue;
-        found->message = stat.message;
-        found->value_at = stat.value_at;
+        if (copies->types & bit)
+            copies->end = stat_copy(copies->end, stat.message);
+        if (wanted & bit &&
+            (likely(!(seen & bit)) || stat_is_empty(cursor->plane, found->message))) {
+            found->message = stat.message;
+            found->value_at = stat.value_at;
+        }
         seen |= bit;
     }
     stats->seen = seen;
@@ -37,16 +58,22 @@ HOT void stats_gather_from(struct event_stats *stats, struct xstats *cursor, uin
 
 static inline void stats_gather(struct event_stats *stats, struct xstats cursor, uint64_t wanted)
 {
-    stats_gather_from(stats, &cursor, wanted);
+    stats_gather_from(stats, &cursor, wanted, &(struct stat_copies){0});
 }
 
 /* Decodes an event that xchunk_peek() gave, and gathers its stats in the same pass. */
-HOT void event_read(struct xevent *event, struct event_stats *stats, uint64_t wanted)
+HOT void event_read_copying(struct xevent *event, struct event_stats *stats, uint64_t wanted,
+                            struct stat_copies *copies)
 {
     xevent_open(event);
     struct xstats cursor = xevent_stats(event);
-    stats_gather_from(stats, &cursor, wanted);
+    stats_gather_from(stats, &cursor, wanted, copies);
     xevent_settle(event, stats->cursor.strayed);
+}
+
+HOT void event_read(struct xevent *event, struct event_stats *stats, uint64_t wanted)
+{
+    event_read_copying(event, stats, wanted, &(struct stat_copies){0});
 }
 
 HOT bool stat_has(const struct event_stats *stats, enum xstat_type type)

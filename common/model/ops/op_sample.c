@@ -9,45 +9,40 @@
      XSTAT_BIT(XSTAT_EQUATION) | XSTAT_BIT(XSTAT_FLOPS) | XSTAT_BIT(XSTAT_BYTES_ACCESSED) |        \
      XSTAT_BIT(XSTAT_DEVICE_ORDINAL) | XSTAT_BIT(XSTAT_HLO_CATEGORY))
 
-/* Returns the key's size in bytes. Copies whole blocks, which the slack after both buffers allows.
- */
-HOT size_t write_key(char *key, uint32_t position, const struct event_stats *stats, uint64_t types)
-{
-    char *at = mempcpy(key, &position, sizeof position);
-    for (uint64_t left = stats->seen & types; left; left &= left - 1) {
-        struct str message = stats->found[__builtin_ctzll(left)].message;
-        *at++ = (char)message.size;
-        memcpy(at, message.data, 16);
-        if (message.size > 16)
-            memcpy(at, message.data, message.size);
-        at += message.size;
-    }
-    return (size_t)(at - key);
-}
-
-HOT void end_sample(struct xchunk *chunk, struct op_sample *sample, size_t key_bytes)
-{
-    memset((char *)sample->key + key_bytes, 0, sizeof *sample->key);
-    sample->key_words = (uint32_t)((key_bytes + sizeof *sample->key - 1) / sizeof *sample->key);
-    chunk->output.size += sizeof *sample + sizeof *sample->key * sample->key_words;
-}
-
-/* Its key is at most as long as its event. */
-HOT struct op_sample *begin_sample(struct xchunk *chunk, const struct xevent *event,
-                                   uint32_t offset, bool needs_exact_time)
+/* Reads the event, and writes its key after a sample that is not yet part of the output. */
+HOT struct op_sample *begin_sample(struct xchunk *chunk, struct xevent *event,
+                                   struct event_stats *stats, uint64_t wanted, char **key_end)
 {
     struct op_sample *sample = (struct op_sample *)buffer_reserve(
-        &chunk->output, 2 * sizeof *sample + event->message.size);
-    if (sample) {
-        sample->offset = offset;
-        sample->time = window_within_limit(event->chunk->line->start_ps + event->offset_ps,
-                                           event->duration_ps, needs_exact_time);
-
-        sample->duration_ps = MAX(event->duration_ps, 0);
-        sample->form = event->is_aggregated ? SAMPLE_AGGREGATED : SAMPLE_NESTED;
-        sample->is_copy = false;
-    }
+        &chunk->output, 3 * sizeof *sample + event->message.size);
+    if (!sample)
+        return NULL;
+    struct stat_copies key = {.types = STATS_OF_KEY,
+                              .end =
+                                  mempcpy(sample->key, &event->position, sizeof event->position)};
+    event_read_copying(event, stats, wanted, &key);
+    *key_end = key.end;
     return sample;
+}
+
+HOT void describe(struct op_sample *sample, const struct xevent *event, uint32_t offset,
+                  bool needs_exact_time)
+{
+    sample->time = window_within_limit(xevent_start_ps(event), event->duration_ps,
+                                       needs_exact_time && !event->is_aggregated);
+    sample->duration_ps = MAX(event->duration_ps, 0);
+    sample->offset = offset;
+    sample->form = event->is_aggregated ? SAMPLE_AGGREGATED : SAMPLE_NESTED;
+    sample->is_copy = false;
+}
+
+HOT void end_sample(struct xchunk *chunk, struct op_sample *sample, char *key_end)
+{
+    size_t words =
+        ((size_t)(key_end - (char *)sample->key) + sizeof *sample->key - 1) / sizeof *sample->key;
+    memset(key_end, 0, sizeof *sample->key);
+    sample->key_words = (uint32_t)words;
+    chunk->output.size += sizeof *sample + sizeof *sample->key * words;
 }
 
 /* SAMPLE_NESTED if the event does not matter. */
@@ -67,71 +62,72 @@ HOT enum sample_form form_on_host(struct op_sampler sampler, struct event_class 
                : SAMPLE_NESTED;
 }
 
+/* Of a thunk's hlo_op only its presence matters. */
 #define STATS_OF_HOST_SAMPLE                                                                       \
-    (STATS_OF_KEY | STATS_OF_HOST_CLASS | STATS_OF_TARGET | XSTAT_BIT(XSTAT_ASYNC) |               \
-     XSTAT_BIT(XSTAT_RUN_ID) | XSTAT_BIT(XSTAT_ITERATION))
+    ((STATS_OF_HOST_CLASS & ~XSTAT_BIT(XSTAT_HLO_OP)) | STATS_OF_TARGET | STATS_OF_PROGRAM |       \
+     XSTAT_BIT(XSTAT_ASYNC) | XSTAT_BIT(XSTAT_RUN_ID) | XSTAT_BIT(XSTAT_ITERATION))
 
-HOT int add_host_sample(struct xchunk *chunk, const struct xevent *event, uint32_t offset,
-                        const struct event_stats *stats, enum sample_form form, uint64_t link_id)
+/* An event may be an op and also, for example, a marker. The second sample needs only its name. */
+HOT struct op_sample *repeat_sample(struct xchunk *chunk, const struct op_sample *op)
 {
-    struct op_sample *sample = begin_sample(chunk, event, offset, form < SAMPLE_MARKER);
-    if (!sample)
-        return -1;
-    sample->form = form;
-    sample->group_id = stat_id(stats, XSTAT_GROUP_ID);
-    sample->link_id = link_id;
-    sample->target = form == SAMPLE_LAUNCH ? event_target(stats) : NO_ID;
-    end_sample(chunk, sample,
-               write_key((char *)sample->key, event->position, stats,
-                         op_sample_is_op(sample) ? STATS_OF_KEY : 0));
-    return 0;
+    return memcpy(chunk->output.data + chunk->output.size, op, sizeof *op + sizeof(uint32_t));
 }
 
 static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
 {
     struct event_stats stats;
     uint32_t offset = 0;
+    char *key_end;
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
         struct event_class class = sampler.classes[event.position];
         bool is_op = sampler.takes_framework_ops && class.has_op_name;
         if (!is_op && (class.is_bookkeeping || !(sampler.reads_all_stats || class.role)))
             continue;
-        event_read(&event, &stats, STATS_OF_HOST_SAMPLE);
+        struct op_sample *sample =
+            begin_sample(chunk, &event, &stats, STATS_OF_HOST_SAMPLE, &key_end);
+        if (!sample)
+            return -1;
         class = event_classify_on_host(class, &stats);
         bool is_thunk = sampler.takes_thunks && class.kind == EVENT_THUNK;
         enum sample_form form =
-            event.is_aggregated ? SAMPLE_NESTED : form_on_host(sampler, class, &stats);
-        if (form && add_host_sample(chunk, &event, offset, &stats, form,
-                                    stat_id(&stats, XSTAT_CORRELATION_ID)))
-            return -1;
-        if (!is_op && !is_thunk)
+            is_thunk || event.is_aggregated ? SAMPLE_NESTED : form_on_host(sampler, class, &stats);
+        if (!is_op && !is_thunk && !form)
             continue;
-        form = event.is_aggregated                   ? SAMPLE_AGGREGATED
-               : stat_number(&stats, XSTAT_ASYNC, 0) ? SAMPLE_ASYNC
-                                                     : SAMPLE_NESTED;
-        link_key run = is_thunk ? run_key(&stats, program_key(&stats)) : 0;
-        if (add_host_sample(chunk, &event, offset, &stats, form, run ? run : NO_ID))
-            return -1;
+        describe(sample, &event, offset, is_op || is_thunk);
+        sample->group_id = stat_id(&stats, XSTAT_GROUP_ID);
+        if (is_op || is_thunk) {
+            link_key run = is_thunk ? run_key(&stats, program_key(&stats)) : 0;
+            sample->link_id = run ? run : NO_ID;
+            if (!event.is_aggregated && stat_number(&stats, XSTAT_ASYNC, 0))
+                sample->form = SAMPLE_ASYNC;
+            end_sample(chunk, sample, key_end);
+            if (!form)
+                continue;
+            sample = repeat_sample(chunk, sample);
+        }
+        sample->form = form;
+        sample->link_id = stat_id(&stats, XSTAT_CORRELATION_ID);
+        sample->target = form == SAMPLE_LAUNCH ? event_target(&stats) : NO_ID;
+        end_sample(chunk, sample, (char *)sample->key + sizeof event.position);
     }
     return 0;
 }
 
 static int sample_gpu(struct op_sampler sampler, struct xchunk *chunk)
 {
+    const uint64_t wanted =
+        STATS_OF_GPU_CLASS | XSTAT_BIT(XSTAT_GROUP_ID) | XSTAT_BIT(XSTAT_CORRELATION_ID);
     struct event_stats stats;
     uint32_t offset = 0;
+    char *key_end;
     bool has_overhead = gpu_line_has_overhead(chunk->line);
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
-        event_read(&event, &stats,
-                   STATS_OF_KEY | STATS_OF_GPU_CLASS | XSTAT_BIT(XSTAT_GROUP_ID) |
-                       XSTAT_BIT(XSTAT_CORRELATION_ID));
-        if (event.duration_ps <= 0 || !gpu_event_is_work(has_overhead, &stats))
-            continue;
-        struct op_sample *sample = begin_sample(chunk, &event, offset, sampler.needs_exact_time);
+        struct op_sample *sample = begin_sample(chunk, &event, &stats, wanted, &key_end);
         if (!sample)
             return -1;
-        char *key = (char *)sample->key;
-        size_t key_bytes = write_key(key, event.position, &stats, STATS_OF_KEY);
+        if (event.duration_ps <= 0 || !gpu_event_is_work(has_overhead, &stats))
+            continue;
+        describe(sample, &event, offset, sampler.needs_exact_time);
         sample->group_id = stat_id(&stats, XSTAT_GROUP_ID);
         sample->link_id = stat_id(&stats, XSTAT_CORRELATION_ID);
         sample->copied_bytes = UNKNOWN;
@@ -139,9 +135,9 @@ static int sample_gpu(struct op_sampler sampler, struct xchunk *chunk)
             enum copy_kind copy = gpu_copy_kind(event.metadata->name, &stats);
             sample->copied_bytes = gpu_copied_bytes(&stats);
             sample->is_copy = copy != COPY_NONE;
-            key[key_bytes++] = (char)copy;
+            *key_end++ = (char)copy;
         }
-        end_sample(chunk, sample, key_bytes);
+        end_sample(chunk, sample, key_end);
     }
     return 0;
 }
@@ -150,17 +146,18 @@ static int sample_tpu(struct xchunk *chunk)
 {
     struct event_stats stats;
     uint32_t offset = 0;
+    char *key_end;
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
-        event_read(&event, &stats, STATS_OF_KEY | STATS_OF_DEVICE_TIME);
-        struct op_sample *sample = begin_sample(chunk, &event, offset, true);
+        struct op_sample *sample =
+            begin_sample(chunk, &event, &stats, STATS_OF_DEVICE_TIME, &key_end);
         if (!sample)
             return -1;
+        describe(sample, &event, offset, true);
         sample->link_id = NO_ID;
         sample->recorded_start_ps = sample->time.start_ps;
         if (stats_device_time(&stats, &sample->time))
             sample->duration_ps = window_length_ps(sample->time);
-        end_sample(chunk, sample,
-                   write_key((char *)sample->key, event.position, &stats, STATS_OF_KEY));
+        end_sample(chunk, sample, key_end);
     }
     return 0;
 }

@@ -16,7 +16,7 @@ struct held_work {
     size_t tpu;
 };
 
-static struct tallied_step *step_of(struct step_tally *tally, struct dict *steps, uint64_t id)
+HOT struct tallied_step *step_of(struct step_tally *tally, struct dict *steps, uint64_t id)
 {
     if (tally->last_steps != steps || tally->last_step_id != id || !tally->last_step) {
         steps->value_bytes = sizeof(struct tallied_step);
@@ -76,23 +76,23 @@ static int add_call(struct step_tally *tally, struct xchunk *chunk, const struct
     if (!window_contains(tally->outer, sample->time)) {
         tally->outer = sample->time;
         tally->is_in_call = class.names_function || class.role == ROLE_FUNCTION;
-        struct host_mark call = {
-            .time = sample->time,
-            .thread = chunk->line->timeline,
-            .function = hash_bytes(is_dispatch ? function_of_call(name, &tally->text) : name),
-            .is_dispatch = is_dispatch};
-        return tally->is_in_call ? ARRAY_ADD(&tally->calls, call) : 0;
+        if (!tally->is_in_call)
+            return 0;
+        struct str function = is_dispatch ? function_of_call(name, &tally->text) : name;
+        return ARRAY_ADD(&tally->calls, (struct host_mark){.time = sample->time,
+                                                           .thread = chunk->line->timeline,
+                                                           .function = hash_bytes(function),
+                                                           .is_dispatch = is_dispatch});
     }
     if (tally->is_in_call && is_dispatch && !class.names_function)
         tally->has_executing_calls = tally->calls.items[tally->calls.count - 1].executes = true;
     return 0;
 }
 
-static int add_host_op(struct step_tally *tally, struct xchunk *chunk,
-                       const struct op_sample *sample)
+HOT int add_host_op(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample)
 {
     bool is_grouped = sample->group_id != NO_ID;
-    if (xcapture_has_device(chunk->plane->capture) || (!is_grouped && sample->link_id == NO_ID))
+    if ((!is_grouped && sample->link_id == NO_ID) || xcapture_has_device(chunk->plane->capture))
         return 0;
     struct tallied_step *step = is_grouped ? group_of(tally, sample->group_id)
                                            : step_of(tally, &tally->cpu_runs, sample->link_id);
@@ -108,9 +108,10 @@ static int add_host_op(struct step_tally *tally, struct xchunk *chunk,
     return 0;
 }
 
-static int add_on_host(struct step_tally *tally, struct xchunk *chunk,
-                       const struct op_sample *sample)
+HOT int add_on_host(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample)
 {
+    if (likely(op_sample_is_op(sample)))
+        return add_host_op(tally, chunk, sample);
     switch (sample->form) {
     case SAMPLE_MARKER:
         return add_marker(tally, chunk, sample);
@@ -119,16 +120,13 @@ static int add_on_host(struct step_tally *tally, struct xchunk *chunk,
     case SAMPLE_FED_ROUND:
         tally->has_fed_loop = true;
         return 0;
-    case SAMPLE_LAUNCH:
-    case SAMPLE_DRIVER_CALL:
+    default:
         tally->has_linked_tpu |= sample->link_id == NO_ID;
         return sample->link_id == NO_ID || sample->group_id != NO_ID
                    ? 0
                    : backlog_add(&tally->launches,
                                  STR_OF(((struct held_launch){.start_ps = sample->time.start_ps,
                                                               .id = sample->link_id})));
-    default:
-        return add_host_op(tally, chunk, sample);
     }
 }
 
