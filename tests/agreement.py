@@ -44,7 +44,8 @@ def add_step(
     rng: random.Random, job: Job, step: int, plan: dict[str, tuple[str, int]], lag_ns: int
 ) -> tuple[list[str], list[str]]:
     """Returns the launches and the work. Nothing overlaps, so sums are also unions."""
-    launches, work = [], []
+    launches: list[str] = []
+    work: list[str] = []
     now = step * PERIOD_NS + lag_ns
     for name, (opcode, kernel_count) in plan.items():
         job.executions[name] += 1
@@ -52,7 +53,9 @@ def add_step(
             length, link = rng.randint(1, 200), step * 100 + len(work) + 1
             stats = f"hlo_op={name} hlo_module=jit_f program_id=7 run_id={step}"
             if job.platform == "gpu":
-                launches.append(f"event k {step * PERIOD_NS + 20 + len(work)} 1 correlation_id={link}")
+                launches.append(
+                    f"event k {step * PERIOD_NS + 20 + len(work)} 1 correlation_id={link}"
+                )
                 stats += f" correlation_id={link}" + " kernel_details=regs:8" * (job.steps % 2)
             stats += f" hlo_category={opcode}" * (job.platform == "tpu")
             title = f"kernel{kernel}_{name}" if job.platform == "gpu" else name

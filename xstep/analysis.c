@@ -11,7 +11,7 @@ static int begin_capture(void *context, const struct xcapture *capture)
 {
     struct step_analysis *analysis = context;
     size_t number = analysis->capture_count++;
-    analysis->trace.options.keeps_fragments =
+    analysis->trace.options.keeps_all_work =
         dict_find(&analysis->second_pass_captures, STR_OF(number));
     analysis->trace.spans.threads = analysis->is_worker ? 1 : analysis->cli->threads;
     analysis->saw_filtered |= capture->filtered;
@@ -109,7 +109,7 @@ static int use_steps(struct step_analysis *analysis, struct steps *steps)
         .are_interleaved = steps->found_by == FOUND_BY_GROUP_ID && are_interleaved(steps)};
     if (!analysis->is_worker)
         take_findings(analysis, trace->capture->host, &analysis->findings,
-                      !analysis->is_second_pass || trace->options.keeps_fragments);
+                      !analysis->is_second_pass || trace->options.keeps_all_work);
     return 0;
 }
 
@@ -128,11 +128,13 @@ static int end_capture(void *context, const struct xcapture *capture)
     bool broken = linker_finish(analysis->linker);
     linker_free(analysis->linker);
     analysis->linker = NULL;
-    broken = broken || steps_find(&steps, trace, analysis->keeps_host_steps) ||
-             (steps.needs_fragments ? ask_for_second_pass(analysis) : use_steps(analysis, &steps));
+    broken =
+        broken || (!trace->lacks_thunks && steps_find(&steps, trace, analysis->keeps_host_steps));
+    bool needs_more = steps.needs_fragments || trace->lacks_thunks;
+    broken = broken || (needs_more ? ask_for_second_pass(analysis) : use_steps(analysis, &steps));
     ARRAY_FREE(&steps.all);
     /* These two bear on the whole reading, which is not a worker's to change. */
-    if (analysis->is_worker && (steps.needs_fragments || analysis->saw_filtered))
+    if (analysis->is_worker && (needs_more || analysis->saw_filtered))
         broken = fail("this capture has to be read in its turn");
     trace_clear(trace);
     return broken ? -1 : 0;

@@ -29,7 +29,7 @@ struct step_analysis {
     size_t stepless_count;
     unsigned stepless_losses;         /* which no row of their own can tell */
     struct linker *linker;            /* of the current capture */
-    struct dict second_pass_captures; /* the numbers of those that need their fragments */
+    struct dict second_pass_captures; /* the numbers of those that need all of their work kept */
     bool is_second_pass, is_worker;
     struct findings findings; /* of the last capture */
 };

@@ -100,7 +100,7 @@ static int enter_device(struct linker *linker, const struct xplane *plane)
     /* The host's plane mostly comes first. If it has markers, a kernel only has to share the step
      * of its launch, and needs no memory of its own. */
     if (plane->kind == XPLANE_GPU && !linker->saw_gpu)
-        linker->devices.expects_markers = trace->markers.count && !trace->options.keeps_fragments;
+        linker->devices.expects_markers = trace->markers.count && !trace->options.keeps_all_work;
     linker->saw_gpu |= plane->kind == XPLANE_GPU;
     return 0;
 }

@@ -7,11 +7,13 @@
 enum line_loop { HOST_THREAD, GPU_STREAM, TPU_OPS, TPU_FRAMES };
 
 static const uint64_t wanted_stats[] = {
+    /* NOLINTBEGIN(misc-redundant-expression): the sets overlap */
     [HOST_THREAD] = STATS_OF_HOST_CLASS | STATS_OF_LINKS | STATS_OF_PROGRAM | STATS_OF_TARGET |
                     XSTAT_BIT(XSTAT_ASYNC),
     [GPU_STREAM] = STATS_OF_GPU_CLASS | STATS_OF_IDS | STATS_OF_PROGRAM | XSTAT_BIT(XSTAT_HLO_OP),
     [TPU_OPS] = STATS_OF_DEVICE_TIME | XSTAT_BIT(XSTAT_HLO_CATEGORY),
     [TPU_FRAMES] = STATS_OF_DEVICE_TIME | STATS_OF_IDS | STATS_OF_LINKS,
+    /* NOLINTEND(misc-redundant-expression) */
 };
 
 HOT void set_program(struct link_sample *sample, const struct event_stats *stats)
@@ -94,10 +96,20 @@ HOT bool unlink_thunk_end(struct link_sample *thunk, struct link_sample *end)
     return end->correlation_id == NO_ID && end->group_id == NO_ID && end->activity == ACTIVITY_HOST;
 }
 
+HOT bool is_plain_work(const struct link_sample *sample)
+{
+    return sample->activity && sample->group_id == NO_ID && !sample->is_async &&
+           sample->role != ROLE_REGION_START && sample->role != ROLE_REGION_STOP;
+}
+
 HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, enum line_loop loop)
 {
     struct event_stats stats;
     uint32_t offset = 0;
+    /* An event without stats or a role changes nothing while other work of its thread contains it.
+     */
+    bool skips_covered = loop == HOST_THREAD && chunk->line->is_ordered && !sampler->keeps_all;
+    struct window cover = WINDOW_NEVER;
     bool has_overhead = gpu_line_has_overhead(chunk->line);
     size_t thunk_offset = SIZE_MAX; /* in the output, if the last producer was a thunk */
     for (struct xevent event; xchunk_peek(chunk, &event); offset = xchunk_offset(chunk)) {
@@ -110,6 +122,9 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
         if (event.is_aggregated || (loop == GPU_STREAM && !gpu_event_is_work(has_overhead, &stats)))
             continue;
         sample->time = xevent_window(&event);
+        if (skips_covered && !stats.seen && !named.role && named.kind <= EVENT_PYTHON_FRAME &&
+            window_contains(cover, sample->time))
+            continue;
         sample->links = (struct event_links){0};
         sample->correlation_id = stat_id(&stats, XSTAT_CORRELATION_ID);
         sample->group_id = stat_id(&stats, XSTAT_GROUP_ID);
@@ -138,6 +153,8 @@ HOT int decode_line(const struct link_sampler *sampler, struct xchunk *chunk, en
                                   sample) &&
                  !sampler->keeps_all)
             continue;
+        if (skips_covered)
+            cover = is_plain_work(sample) ? sample->time : WINDOW_NEVER;
         chunk->output.size += sizeof *sample;
     }
     return 0;

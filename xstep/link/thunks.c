@@ -17,16 +17,15 @@ static struct async_thunk *async_thunk_of(struct trace *trace, link_key key)
 }
 
 /* A run's own span covers its thunks, so they matter only if one turns out to be a collective. */
-static int hold_span(struct trace *trace, struct window time, uint32_t origin,
-                     enum activity activity, node_id node)
+static bool keeps_thunks(const struct trace *trace)
 {
-    const struct span span = span_of(time, origin, activity, node);
-    return backlog_add(&trace->thunk_spans, STR_OF(span));
+    return trace->options.keeps_names || trace->options.keeps_all_work;
 }
 
-static int release_span(void *trace, const void *span)
+static int add_thunk_span(struct trace *trace, struct window time, uint32_t origin,
+                          enum activity activity, node_id node)
 {
-    return span_sorter_add(&((struct trace *)trace)->spans, *(const struct span *)span);
+    return keeps_thunks(trace) ? trace_add_span(trace, time, origin, activity, node) : 0;
 }
 
 static bool has_collective(const struct trace *trace)
@@ -80,7 +79,7 @@ node_id thunks_add(struct trace *trace, struct thunk_thread *thread,
     const struct link_sample *sample = event->sample;
     node_id node = add_to_fragment(trace, thread, event, parent);
     if (!node || (window_length_ps(sample->time) &&
-                  hold_span(trace, sample->time, event->origin, sample->activity, node)))
+                  add_thunk_span(trace, sample->time, event->origin, sample->activity, node)))
         return 0;
     if (!sample->links.produces)
         return node;
@@ -110,7 +109,7 @@ static int add_async_time(struct trace *trace, const struct async_thunk *thunk)
     struct run_fragment *fragment = &trace->fragments.items[thunk->fragment - 1];
     fragment->time = window_around(fragment->time, time);
     node_add_work(&trace->graph.nodes.items[fragment->node], time, WORK_THUNKS, 0);
-    return hold_span(trace, time, thunk->origin, thunk->activity, fragment->node);
+    return add_thunk_span(trace, time, thunk->origin, thunk->activity, fragment->node);
 }
 
 /* A program is at work from its first thunk to its last, also while they change threads. */
@@ -141,8 +140,7 @@ int thunks_finish(struct trace *trace)
         if (add_async_time(trace, thunk))
             return -1;
     dict_free(&trace->async_thunks);
-    if ((trace->options.keeps_names || has_collective(trace)) &&
-        backlog_drain(&trace->thunk_spans, sizeof(struct span), release_span, trace))
-        return -1;
+    trace->lacks_thunks =
+        !xcapture_has_device(trace->capture) && !keeps_thunks(trace) && has_collective(trace);
     return xcapture_has_device(trace->capture) ? 0 : add_runs(trace);
 }

@@ -70,7 +70,6 @@ void trace_clear(struct trace *trace)
     dict_free(&trace->programs);
     dict_free(&trace->chunks);
     dict_free(&trace->async_thunks);
-    backlog_free(&trace->thunk_spans);
 
     graph_free(&trace->graph);
     health_free(&trace->health);

@@ -3,7 +3,6 @@
  * carries its node, and waits in a sorter that spills to disk. */
 #pragma once
 
-#include "common/bytes/backlog.h"
 #include "common/bytes/span_sorter.h"
 #include "common/model/event/health.h"
 #include "common/model/event/instruction.h"
@@ -113,9 +112,9 @@ struct ownership {
 };
 
 struct trace_options {
-    bool keeps_names;     /* of all events; otherwise events that others cover are left out */
-    bool keeps_owners;    /* for passing events on */
-    bool keeps_fragments; /* of kernels, even where markers should make them needless */
+    bool keeps_names;    /* of all events; otherwise events that others cover are left out */
+    bool keeps_owners;   /* for passing events on */
+    bool keeps_all_work; /* kernels' fragments and thunks' spans, though mostly needless */
 };
 
 /* Zero it and set the options. */
@@ -137,10 +136,11 @@ struct trace {
     struct dict programs;           /* of struct traced_program, by program_key() */
     ARRAY(struct run_fragment) fragments;
     ARRAY(node_id) unlinked_kernels; /* of no program, while no kernel has named its launch */
-    struct dict async_thunks;        /* these two are for thunks.c */
-    struct backlog thunk_spans;
+    struct dict async_thunks;        /* for thunks.c */
     bool has_cpu_ops, has_executing_calls;
     bool lacks_fragments; /* of kernels, because markers were expected to give the steps */
+
+    bool lacks_thunks; /* as spans, though some are collectives */
 
     /* With `keeps_owners`. */
     ARRAY(struct ownership) owners;
@@ -173,19 +173,13 @@ struct traced_program *trace_program(struct trace *trace, uint64_t key);
 MUST_CHECK int trace_add_fragment(struct trace *trace, struct traced_program *program,
                                   struct run_fragment fragment);
 
-static inline struct span span_of(struct window time, uint32_t origin, enum activity activity,
-                                  node_id node)
-{
-    return (struct span){.start_ps = time.start_ps,
-                         .end_ps = time.end_ps,
-                         .rank = origin << ACTIVITY_BITS | activity,
-                         .item = node};
-}
-
 MUST_CHECK static inline int trace_add_span(struct trace *trace, struct window time,
                                             uint32_t origin, enum activity activity, node_id node)
 {
-    return span_sorter_add(&trace->spans, span_of(time, origin, activity, node));
+    return span_sorter_add(&trace->spans, (struct span){.start_ps = time.start_ps,
+                                                        .end_ps = time.end_ps,
+                                                        .rank = origin << ACTIVITY_BITS | activity,
+                                                        .item = node});
 }
 
 static inline enum activity span_activity(const struct span *span)

@@ -65,12 +65,12 @@ static inline bool event_role_is_call(enum event_role role)
 }
 
 /* One word, so that it stays in a register. */
-struct event_class {
-    unsigned kind : 5;       /* enum event_kind */
-    unsigned role : 5;       /* enum event_role */
-    unsigned copy : 3;       /* enum copy_kind, of an EVENT_COPY */
-    unsigned thunk_kind : 5; /* what a thunk of this name would be on a device */
-    bool has_op_name : 1; /* a host event that is named like a framework's op, of whatever kind */
+struct __attribute__((aligned(4))) event_class {
+    uint8_t kind;           /* enum event_kind */
+    uint8_t role;           /* enum event_role */
+    uint8_t copy : 3;       /* enum copy_kind, of an EVENT_COPY */
+    uint8_t thunk_kind : 5; /* what a thunk of this name would be on a device */
+    bool has_op_name : 1;   /* a host event that is named like a framework's op, of whatever kind */
     bool names_function : 1; /* a dispatch that says which function it calls */
     bool is_named_like_marker : 1, is_named_like_launch : 1;
     bool is_thunk_end : 1;

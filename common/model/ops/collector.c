@@ -162,7 +162,13 @@ static int prepare_host_sampler(struct collector *collector, const struct xplane
     if (!sampler->classes)
         return -1;
     sampler->takes_thunks = takes_ops && xplane_stat_of_type(plane, XSTAT_HLO_OP);
-    sampler->takes_calls = collector->options.wants_runs;
+    /* Without programs, markers make the calls needless. */
+    sampler->takes_calls = collector->options.wants_runs &&
+                           (sampler->takes_thunks || xcapture_has_device(plane->capture) ||
+                            !xplane_stat_of_type(plane, XSTAT_STEP_NUM));
+    bool skips_calls = !sampler->takes_calls && !xplane_stat_of_type(plane, XSTAT_GROUP_ID);
+    for (size_t i = 0; i < plane->events.count && skips_calls; i++)
+        sampler->classes[i].is_bookkeeping |= event_role_is_call(sampler->classes[i].role);
     sampler->reads_all_stats =
         sampler->takes_thunks || xplane_stat_of_type(plane, XSTAT_CORRELATION_ID) ||
         (collector->options.wants_runs && plane_may_have_markers(plane, sampler->classes));

@@ -90,7 +90,8 @@ static int128 count_launching_marks(struct counting *counting, uint64_t function
     ARRAY_EACH (mark, marks) {
         struct step_size step = mark->within;
         if (launches_late && mark->after.op_count) {
-            step_add_op(&step, mark->after.time, mark->after.work_ps);
+            step_add_op(&step, mark->after.time, 0);
+            step.work_ps += mark->after.work_ps;
             step.op_count += mark->after.op_count - 1;
         }
         step.has_marker = !function;
