@@ -250,8 +250,8 @@ static int check_health(struct check *check, const struct health *health)
         return -1;
     if (health->unanswered_count &&
         report(check, SEVERITY_SERIOUS, &dropped_events, STR(""),
-               "at least %.0f of %.0f launches have no kernel or copy", (double)health->unanswered_count,
-               (double)health->launch_count))
+               "at least %.0f of %.0f launches have no kernel or copy",
+               (double)health->unanswered_count, (double)health->launch_count))
         return -1;
     ARRAY_EACH (device, &health->devices)
         if (check_drops(check, device) || check_times(check, health, device) ||

@@ -296,7 +296,7 @@ static void fit_screen(struct event_rows *rows)
 static int write_rows(struct event_rows *rows, const struct xfilter *filter)
 {
     static const struct xvisitor visitor = {
-        .plane_begin = begin_plane, .decode = decode, .commit = commit};
+        .ignores_order = true, .plane_begin = begin_plane, .decode = decode, .commit = commit};
     struct cli *cli = rows->cli;
     bool upwards, downwards;
     if (add_stat_columns(rows, str_from(cli->columns)) ||

@@ -142,7 +142,7 @@ static int compare_names(void *context, size_t a, size_t b)
 int write_line_list(struct cli *cli, const struct xfilter *filter)
 {
     static const struct xvisitor visitor = {
-        .line_begin = begin_line, .decode = decode, .commit = commit};
+        .ignores_order = true, .line_begin = begin_line, .decode = decode, .commit = commit};
     struct line_list list = {.lines = DICT(struct listed_line)};
     struct row_reader rows = {.tables = (const struct table *const[]){&line_table, NULL},
                               .context = &list,

@@ -176,7 +176,8 @@ static int begin_line(void *context, const struct xline *line)
 
 int write_trace(struct cli *cli, const struct xfilter *filter)
 {
-    static const struct xvisitor visitor = {.capture_begin = begin_capture,
+    static const struct xvisitor visitor = {.ignores_order = true,
+                                            .capture_begin = begin_capture,
                                             .plane_begin = begin_plane,
                                             .line_begin = begin_line,
                                             .decode = decode,

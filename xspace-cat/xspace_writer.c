@@ -238,6 +238,7 @@ static int take_notice(void *context, const struct xnotice *notice)
 int write_xspace(struct cli *cli, const struct xfilter *filter)
 {
     static const struct xvisitor visitor = {
+        .ignores_order = true,
         .capture_begin = begin_capture,
         .plane_begin = begin_plane,
         .decode = decode,

@@ -388,6 +388,14 @@ bool dispatch_wants_modules(const struct dispatch *dispatch)
     return false;
 }
 
+bool dispatch_wants_order(const struct dispatch *dispatch)
+{
+    for (size_t i = 0; i < dispatch->visit_count; i++)
+        if (!dispatch->visits[i].visit.visitor->ignores_order)
+            return true;
+    return false;
+}
+
 /* Module files may come from several hosts, so a module repeats only if its id and name both do. */
 int dispatch_module(struct dispatch *dispatch, const struct xmodule *module)
 {

@@ -46,6 +46,7 @@ MUST_CHECK int dispatch_notice(struct dispatch *dispatch, struct xnotice notice,
 MUST_CHECK int dispatch_plane(struct dispatch *dispatch, struct str name,
                               const struct plane_reader *reader, void *reader_context);
 bool dispatch_wants_modules(const struct dispatch *dispatch);
+bool dispatch_wants_order(const struct dispatch *dispatch);
 MUST_CHECK int dispatch_module(struct dispatch *dispatch, const struct xmodule *module);
 
 /* First adds the module files that belong with the capture's file. */

@@ -61,22 +61,35 @@ void event_order_add(struct event_order *order, const uint8_t *event)
     order->has_events = true;
 }
 
+/* The bytes of an event's offset as one number, which sorts as the offsets do and is quicker to
+ * get. 0 if the offset is in any unusual form. */
+HOT uint64_t offset_bytes(const uint8_t *event)
+{
+    const uint8_t *tag = event + 2 + (event[1] >> 7);
+    uint64_t word = load_le64(tag + 1), stops = ~word & 0x8080808080808080,
+             mask = stops ^ (stops - 1);
+    bool is_usual = (*event == TAG_METADATA_ID) & !(event[1] & event[2] & 128) &
+                    (*tag == TAG_EVENT_OFFSET_PS) & (stops != 0) & ((word & mask) > mask >> 8);
+    return is_usual ? word & mask : 0;
+}
+
 size_t hop_events(struct str bytes, size_t stop, struct event_order *order)
 {
     if (!order->is_ordered)
         return hop_messages(bytes, TAG_LINE_EVENT, stop);
     struct wire wire = wire_over(bytes);
     const uint8_t *limit = wire.at + MIN(stop, bytes.size), *previous = NULL;
-    int64_t previous_ps = INT64_MAX, offset_ps = 0;
+    uint64_t previous_bytes = 0;
     /* An event that starts after the one before it needs no closer look. */
     for (const uint8_t *event; wire.at < limit && (event = hop_message(&wire, TAG_LINE_EVENT));
          previous = event) {
-        if (unlikely(!read_offset(event, &offset_ps) || offset_ps <= previous_ps)) {
+        uint64_t bytes_now = offset_bytes(event);
+        if (unlikely(bytes_now <= previous_bytes || !previous_bytes)) {
             if (previous)
                 event_order_add(order, previous);
             event_order_add(order, event);
         }
-        previous_ps = offset_ps;
+        previous_bytes = bytes_now;
     }
     if (previous)
         event_order_add(order, previous);

@@ -21,6 +21,8 @@ struct xvisitor {
      * file. */
     bool forwards;
 
+    bool ignores_order; /* so that a line need not be checked to be `is_ordered` */
+
     int (*capture_begin)(void *context, const struct xcapture *capture);
 
     /* Asked before the plane's metadata is read: only its name and kind are set. */

@@ -98,7 +98,8 @@ static int outline_plane(struct xspace_reader *reader, struct extent body)
             return -1;
     }
     enum xplane_kind kind = plane->kind = xplane_kind_of(plane->name, &ordinal);
-    plane->index.checks_order = kind != XPLANE_GPU; /* kernels do not nest */
+    plane->index.checks_order =
+        kind != XPLANE_GPU /* kernels do not nest */ && dispatch_wants_order(reader->dispatch);
     reader->capture.has_gpu |= kind == XPLANE_GPU;
     reader->capture.has_tpu |= kind == XPLANE_TPU || kind == XPLANE_SPARSE_CORE;
     return found;

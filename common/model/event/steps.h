@@ -29,6 +29,15 @@ HOT void step_add_op(struct step_size *step, struct window time, int64_t work_ps
     step->work_ps += work_ps;
 }
 
+static inline void step_add_ops(struct step_size *step, const struct step_size *more)
+{
+    if (!more->op_count)
+        return;
+    step->time = step->op_count ? window_around(step->time, more->time) : more->time;
+    step->op_count += more->op_count;
+    step->work_ps += more->work_ps;
+}
+
 /* The steps are in order. One that is cut or at an edge lacks ops if all that are neither have
  * more. A marker shows that the first began within the capture, and that the last ended there if
  * the marker holds its work and no step without recorded work follows. */

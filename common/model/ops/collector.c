@@ -70,23 +70,28 @@ static int decode(void *context, struct xchunk *chunk)
                                            : 0;
 }
 
+static void note_health(struct health *health, const struct xchunk *chunk)
+{
+    enum xplane_kind plane = chunk->plane->kind;
+    size_t offset = 0;
+    for (const struct op_sample *sample; (sample = op_samples_next(chunk, &offset));)
+        if (plane == XPLANE_HOST && sample->form == SAMPLE_LAUNCH)
+            health_add_launch(health, sample->time.start_ps, sample->target, sample->link_id);
+        else if (plane == XPLANE_HOST)
+            continue;
+        else if (sample->form == SAMPLE_AGGREGATED)
+            health_add_total(health);
+        else if (plane == XPLANE_GPU)
+            health_add_work(health, sample->time, sample->link_id, sample->is_copy);
+        else
+            health_add_work(health, window_at(sample->recorded_start_ps, sample->duration_ps),
+                            NO_ID, false);
+}
+
 static int commit_work(struct collector *collector, struct xchunk *chunk)
 {
-    size_t offset = 0;
-    bool is_host = chunk->plane->kind == XPLANE_HOST;
-    for (const struct op_sample *sample; xcapture_has_device(collector->current.capture) &&
-                                         (sample = op_samples_next(chunk, &offset));)
-        if (sample->form == SAMPLE_LAUNCH)
-            health_add_launch(&collector->health, sample->time.start_ps, sample->target,
-                              sample->link_id);
-        else if (sample->form == SAMPLE_AGGREGATED && !is_host)
-            health_add_total(&collector->health);
-        else if (!is_host)
-            health_add_work(&collector->health,
-                            chunk->plane->kind == XPLANE_GPU
-                                ? sample->time
-                                : window_at(sample->recorded_start_ps, sample->duration_ps),
-                            sample->link_id, sample->is_copy);
+    if (xcapture_has_device(collector->current.capture))
+        note_health(&collector->health, chunk);
     return collector->plane.takes_ops
                ? op_variants_add(collector->plane.variants, chunk, collector->plane.times_ops)
                : 0;

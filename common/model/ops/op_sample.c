@@ -1,7 +1,5 @@
 #include "common/model/ops/op_sample.h"
 
-#include "common/model/event/links.h"
-
 /* Events with the same name and the same values of these stats are the same op. */
 #define STATS_OF_KEY                                                                               \
     (XSTAT_BIT(XSTAT_KERNEL_DETAILS) | XSTAT_BIT(XSTAT_TF_OP) | XSTAT_BIT(XSTAT_HLO_OP) |          \
@@ -64,8 +62,8 @@ HOT enum sample_form form_on_host(struct op_sampler sampler, struct event_class 
 
 /* Of a thunk's hlo_op only its presence matters. */
 #define STATS_OF_HOST_SAMPLE                                                                       \
-    ((STATS_OF_HOST_CLASS & ~XSTAT_BIT(XSTAT_HLO_OP)) | STATS_OF_TARGET | STATS_OF_PROGRAM |       \
-     XSTAT_BIT(XSTAT_ASYNC) | XSTAT_BIT(XSTAT_RUN_ID) | XSTAT_BIT(XSTAT_ITERATION))
+    ((STATS_OF_HOST_CLASS & ~XSTAT_BIT(XSTAT_HLO_OP)) | XSTAT_BIT(XSTAT_ASYNC) |                   \
+     XSTAT_BIT(XSTAT_ITERATION))
 
 /* An event may be an op and also, for example, a marker. The second sample needs only its name. */
 HOT struct op_sample *repeat_sample(struct xchunk *chunk, const struct op_sample *op)
@@ -73,8 +71,13 @@ HOT struct op_sample *repeat_sample(struct xchunk *chunk, const struct op_sample
     return memcpy(chunk->output.data + chunk->output.size, op, sizeof *op + sizeof(uint32_t));
 }
 
-static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
+/* `has_device` is constant at each call, so that each gets a loop with only the stats that it
+ * needs. */
+HOT int sample_host(struct op_sampler sampler, struct xchunk *chunk, bool has_device)
 {
+    const uint64_t wanted =
+        STATS_OF_HOST_SAMPLE |
+        (has_device ? STATS_OF_TARGET : XSTAT_BIT(XSTAT_RUN_ID) | XSTAT_BIT(XSTAT_PROGRAM_ID));
     struct event_stats stats;
     uint32_t offset = 0;
     char *key_end;
@@ -83,8 +86,7 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
         bool is_op = sampler.takes_framework_ops && class.has_op_name;
         if (!is_op && (class.is_bookkeeping || !(sampler.reads_all_stats || class.role)))
             continue;
-        struct op_sample *sample =
-            begin_sample(chunk, &event, &stats, STATS_OF_HOST_SAMPLE, &key_end);
+        struct op_sample *sample = begin_sample(chunk, &event, &stats, wanted, &key_end);
         if (!sample)
             return -1;
         class = event_classify_on_host(class, &stats);
@@ -96,8 +98,11 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
         describe(sample, &event, offset, is_op || is_thunk);
         sample->group_id = stat_id(&stats, XSTAT_GROUP_ID);
         if (is_op || is_thunk) {
-            link_key run = is_thunk ? run_key(&stats, program_key(&stats)) : 0;
-            sample->link_id = run ? run : NO_ID;
+            /* Programs may number their runs alike. */
+            sample->link_id = !has_device && is_thunk && stat_has(&stats, XSTAT_RUN_ID)
+                                  ? stat_number(&stats, XSTAT_RUN_ID, 0) +
+                                        (stat_number(&stats, XSTAT_PROGRAM_ID, 0) << 40)
+                                  : NO_ID;
             if (!event.is_aggregated && stat_number(&stats, XSTAT_ASYNC, 0))
                 sample->form = SAMPLE_ASYNC;
             end_sample(chunk, sample, key_end);
@@ -107,7 +112,7 @@ static int sample_host(struct op_sampler sampler, struct xchunk *chunk)
         }
         sample->form = form;
         sample->link_id = stat_id(&stats, XSTAT_CORRELATION_ID);
-        sample->target = form == SAMPLE_LAUNCH ? event_target(&stats) : NO_ID;
+        sample->target = form == SAMPLE_LAUNCH && has_device ? event_target(&stats) : NO_ID;
         end_sample(chunk, sample, (char *)sample->key + sizeof event.position);
     }
     return 0;
@@ -166,6 +171,7 @@ static int sample_tpu(struct xchunk *chunk)
 int op_samples_decode(const struct op_sampler *sampler, struct xchunk *chunk)
 {
     if (chunk->plane->kind == XPLANE_HOST)
-        return sample_host(*sampler, chunk);
+        return xcapture_has_device(chunk->plane->capture) ? sample_host(*sampler, chunk, true)
+                                                          : sample_host(*sampler, chunk, false);
     return chunk->plane->kind == XPLANE_GPU ? sample_gpu(*sampler, chunk) : sample_tpu(chunk);
 }

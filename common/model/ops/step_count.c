@@ -89,11 +89,8 @@ static int128 count_launching_marks(struct counting *counting, uint64_t function
     bool launches_late = within_ps < between_ps && (!within_ps || function);
     ARRAY_EACH (mark, marks) {
         struct step_size step = mark->within;
-        if (launches_late && mark->after.op_count) {
-            step_add_op(&step, mark->after.time, 0);
-            step.work_ps += mark->after.work_ps;
-            step.op_count += mark->after.op_count - 1;
-        }
+        if (launches_late)
+            step_add_ops(&step, &mark->after);
         step.has_marker = !function;
         step.marker = mark->time;
         /* A call that only copied has not run its program. */

@@ -89,29 +89,44 @@ static int add_call(struct step_tally *tally, struct xchunk *chunk, const struct
     return 0;
 }
 
-HOT int add_host_op(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample)
+/* Takes the ops that follow in the same group or run too, and moves the offset past them. */
+static int add_host_ops(struct step_tally *tally, struct xchunk *chunk,
+                        const struct op_sample *first, size_t *offset)
 {
-    bool is_grouped = sample->group_id != NO_ID;
-    if ((!is_grouped && sample->link_id == NO_ID) || xcapture_has_device(chunk->plane->capture))
+    struct window time = first->time;
+    uint64_t op_count = 1, work_ps = (uint64_t)first->duration_ps;
+    size_t next = *offset;
+    for (const struct op_sample *sample;
+         (sample = op_samples_next(chunk, &next)) && sample->form < SAMPLE_AGGREGATED &&
+         sample->link_id == first->link_id && sample->group_id == first->group_id;
+         *offset = next) {
+        time = window_around(time, sample->time);
+        work_ps += (uint64_t)sample->duration_ps;
+        op_count++;
+    }
+    bool is_grouped = first->group_id != NO_ID;
+    if ((!is_grouped && first->link_id == NO_ID) || xcapture_has_device(chunk->plane->capture))
         return 0;
-    struct tallied_step *step = is_grouped ? group_of(tally, sample->group_id)
-                                           : step_of(tally, &tally->cpu_runs, sample->link_id);
+    struct tallied_step *step = is_grouped ? group_of(tally, first->group_id)
+                                           : step_of(tally, &tally->cpu_runs, first->link_id);
     if (!step)
         return -1;
     if (!is_grouped && !step->size.op_count) {
         struct event_stats stats;
-        read_again(chunk, sample, &stats, XSTAT_BIT(XSTAT_HLO_MODULE));
+        read_again(chunk, first, &stats, XSTAT_BIT(XSTAT_HLO_MODULE));
         step->family = hash_bytes(program_family(stat_text(&stats, XSTAT_HLO_MODULE)));
     }
-    step_add_op(&step->size, sample->time, sample->duration_ps);
+    step_add_ops(&step->size,
+                 &(struct step_size){.op_count = op_count, .work_ps = work_ps, .time = time});
     step->order = is_grouped ? step->order : step->size.time.start_ps;
     return 0;
 }
 
-HOT int add_on_host(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample)
+HOT int add_on_host(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample,
+                    size_t *offset)
 {
-    if (likely(op_sample_is_op(sample)))
-        return add_host_op(tally, chunk, sample);
+    if (op_sample_is_op(sample))
+        return add_host_ops(tally, chunk, sample, offset);
     switch (sample->form) {
     case SAMPLE_MARKER:
         return add_marker(tally, chunk, sample);
@@ -261,51 +276,88 @@ int tallied_step_compare(const void *first, const void *second)
                    ((const struct tallied_step *)second)->order);
 }
 
-HOT void add_to_frame(struct frame_tally *tally, const struct held_work *op, int64_t work_ps)
+/* The frame that the time is in, or NULL. Narrows `same` to the times that give the same answer. */
+static struct tallied_step *frame_at(const tallied_list *frames, int64_t time_ps,
+                                     struct window *same)
 {
-    const tallied_list *frames = &tally->frames;
-    int64_t start_ps = op->recorded_start_ps;
-    size_t low = tally->last, high = frames->count;
-    if (!high)
-        return;
-    if (frames->items[low].order > start_ps || frames->items[low].end_ps <= start_ps)
-        for (low = 0; high - low > 1;) {
-            size_t middle = (low + high) / 2;
-            *(frames->items[middle].order <= start_ps ? &low : &high) = middle;
-        }
-    struct tallied_step *frame = &frames->items[tally->last = low];
-    if (frame->order <= start_ps && start_ps < frame->end_ps)
-        step_add_op(&frame->size, op->time, work_ps);
-    else if (start_ps < frame->order || low + 1 == frames->count)
-        tally->edge_ps += work_ps;
+    size_t begun = 0;
+    for (size_t high = frames->count; begun < high;) {
+        size_t middle = (begun + high) / 2;
+        if (frames->items[middle].order <= time_ps)
+            begun = middle + 1;
+        else
+            high = middle;
+    }
+    struct tallied_step *frame = begun ? &frames->items[begun - 1] : NULL;
+    bool is_inside = frame && time_ps < frame->end_ps;
+    same->end_ps =
+        MIN(same->end_ps, begun < frames->count ? frames->items[begun].order : INT64_MAX);
+    same->end_ps = is_inside ? MIN(same->end_ps, frame->end_ps) : same->end_ps;
+    same->start_ps = MAX(same->start_ps, !frame      ? INT64_MIN
+                                         : is_inside ? frame->order
+                                                     : frame->end_ps);
+    return is_inside ? frame : NULL;
 }
 
-HOT void add_tpu_op(struct tallied_tpu *tpu, const struct held_work *op)
+static void add_to_frame(struct frame_tally *tally, int64_t time_ps, const struct step_size *ops)
 {
-    if (unlikely(!tpu->is_ordered)) {
+    const tallied_list *frames = &tally->frames;
+    struct tallied_step *frame = frame_at(frames, time_ps, &WINDOW_ALWAYS);
+    if (frame)
+        step_add_ops(&frame->size, ops);
+    else if (frames->count &&
+             (time_ps < frames->items->order || time_ps >= frames->items[frames->count - 1].order))
+        tally->edge_ps += ops->work_ps;
+}
+
+/* Ops in a row mostly share their frames, and are added to those together. */
+static void settle_tpu_ops(struct tallied_tpu *tpu)
+{
+    if (!tpu->pending.op_count)
+        return;
+    add_to_frame(&tpu->steps, tpu->pending_starts.start_ps, &tpu->pending);
+    add_to_frame(&tpu->modules, tpu->pending_starts.start_ps, &tpu->pending);
+    tpu->pending = (struct step_size){0};
+    tpu->pending_starts = WINDOW_NEVER;
+}
+
+static void begin_tpu_ops(struct tallied_tpu *tpu, int64_t start_ps)
+{
+    settle_tpu_ops(tpu);
+    if (!tpu->is_ordered) {
         ARRAY_SORT(&tpu->steps.frames, tallied_step_compare);
         ARRAY_SORT(&tpu->modules.frames, tallied_step_compare);
         tpu->is_ordered = true;
     }
+    tpu->pending_starts = WINDOW_ALWAYS;
+    frame_at(&tpu->steps.frames, start_ps, &tpu->pending_starts);
+    frame_at(&tpu->modules.frames, start_ps, &tpu->pending_starts);
+}
+
+HOT void add_tpu_op(struct tallied_tpu *tpu, struct window time, int64_t recorded_start_ps)
+{
+    if (unlikely(recorded_start_ps < tpu->pending_starts.start_ps ||
+                 recorded_start_ps >= tpu->pending_starts.end_ps))
+        begin_tpu_ops(tpu, recorded_start_ps);
     /* An op within another adds no time. */
-    int64_t work_ps = window_contains(tpu->outer, op->time) ? 0 : window_length_ps(op->time);
-    tpu->outer = work_ps ? op->time : tpu->outer;
-    add_to_frame(&tpu->steps, op, work_ps);
-    add_to_frame(&tpu->modules, op, work_ps);
+    if (window_contains(tpu->pending.time, time) && tpu->pending.op_count)
+        tpu->pending.op_count++;
+    else
+        step_add_op(&tpu->pending, time, window_length_ps(time));
 }
 
 HOT int add_on_tpu(struct step_tally *tally, const struct op_sample *sample)
 {
     struct tallied_tpu *tpu = &tally->tpus.items[tally->tpus.count - 1];
-    struct held_work op = {.time = sample->time,
-                           .recorded_start_ps = sample->recorded_start_ps,
-                           .tpu = tally->tpus.count - 1,
-                           .is_on_tpu = true};
     if (!sample->duration_ps)
         return 0;
     if (!tpu->modules.frames.count && !tpu->steps.frames.count)
-        return backlog_add(&tally->work, STR_OF(op));
-    add_tpu_op(tpu, &op);
+        return backlog_add(
+            &tally->work, STR_OF(((struct held_work){.time = sample->time,
+                                                     .recorded_start_ps = sample->recorded_start_ps,
+                                                     .tpu = tally->tpus.count - 1,
+                                                     .is_on_tpu = true})));
+    add_tpu_op(tpu, sample->time, sample->recorded_start_ps);
     return 0;
 }
 
@@ -325,6 +377,7 @@ static int add_frames(struct step_tally *tally, struct xchunk *chunk)
         struct tallied_tpu *tpu = &tally->tpus.items[tally->tpus.count - 1];
         struct window time = xevent_window(&event);
         tally->has_linked_tpu |= stat_has(&stats, XSTAT_CONSUMER);
+        settle_tpu_ops(tpu);
         tpu->is_ordered = false;
         if (ARRAY_ADD(
                 chunk->line->kind == XLINE_STEPS ? &tpu->steps.frames : &tpu->modules.frames,
@@ -344,7 +397,7 @@ int step_tally_begin_plane(struct step_tally *tally, const struct xplane *plane,
     tally->saw_host |= plane->kind == XPLANE_HOST;
     tally->first_kernel = tally->kernels.count;
     if (plane->kind == XPLANE_TPU && (!plane->continues || !tally->tpus.count))
-        return ARRAY_ADD(&tally->tpus, (struct tallied_tpu){.outer = WINDOW_NEVER});
+        return ARRAY_ADD(&tally->tpus, (struct tallied_tpu){.pending_starts = WINDOW_NEVER});
     if (plane->kind != XPLANE_GPU)
         return 0;
     for (size_t i = 0; i < plane->events.count; i++)
@@ -369,7 +422,7 @@ int step_tally_add(struct step_tally *tally, struct xchunk *chunk)
     tally->plane = chunk->plane->index;
     for (const struct op_sample *sample; !result && (sample = op_samples_next(chunk, &offset));)
         if (sample->form != SAMPLE_AGGREGATED)
-            result = plane == XPLANE_HOST  ? add_on_host(tally, chunk, sample)
+            result = plane == XPLANE_HOST  ? add_on_host(tally, chunk, sample, &offset)
                      : plane == XPLANE_GPU ? add_on_gpu(tally, sample)
                                            : add_on_tpu(tally, sample);
     return result;
@@ -380,7 +433,7 @@ static int add_held_work(void *context, const void *item)
     struct step_tally *tally = context;
     const struct held_work *work = item;
     if (work->is_on_tpu)
-        add_tpu_op(&tally->tpus.items[work->tpu], work);
+        add_tpu_op(&tally->tpus.items[work->tpu], work->time, work->recorded_start_ps);
     else
         add_kernel(tally, work);
     return 0;
@@ -390,7 +443,11 @@ int step_tally_finish(struct step_tally *tally)
 {
     if (!tally->has_ranges && make_ranges(tally))
         return -1;
-    return backlog_drain(&tally->work, sizeof(struct held_work), add_held_work, tally);
+    if (backlog_drain(&tally->work, sizeof(struct held_work), add_held_work, tally))
+        return -1;
+    ARRAY_EACH (tpu, &tally->tpus)
+        settle_tpu_ops(tpu);
+    return 0;
 }
 
 void step_tally_free(struct step_tally *tally)

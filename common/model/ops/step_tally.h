@@ -32,13 +32,14 @@ typedef ARRAY(struct tallied_step) tallied_list;
 
 struct frame_tally {
     tallied_list frames;
-    size_t last;    /* the one that the last op was in */
+
     int128 edge_ps; /* of ops before all frames or after them, whose own frame is missing */
 };
 
 struct tallied_tpu {
     struct frame_tally steps, modules;
-    struct window outer; /* the last op that was in no other */
+    struct step_size pending;     /* the last ops, which share their frames */
+    struct window pending_starts; /* when a further one of them could start */
     bool is_ordered;
 };
 
