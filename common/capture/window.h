@@ -63,6 +63,25 @@ static inline bool windows_hold(const struct window *windows, size_t count, stru
     return count && window_contains(windows[low], time);
 }
 
+/* How many of the items begin by this time. Each starts with its own start, and they are in order.
+ */
+static inline size_t count_begun(const void *items, size_t count, size_t item_bytes,
+                                 int64_t time_ps)
+{
+    size_t begun = 0;
+    while (begun < count) {
+        size_t middle = (begun + count) / 2;
+        if (*(const int64_t *)((const char *)items + middle * item_bytes) <= time_ps)
+            begun = middle + 1;
+        else
+            count = middle;
+    }
+    return begun;
+}
+
+#define ARRAY_COUNT_BEGUN(array, time_ps)                                                          \
+    count_begun((array)->items, (array)->count, sizeof *(array)->items, time_ps)
+
 static inline struct window window_around(struct window a, struct window b)
 {
     return (struct window){MIN(a.start_ps, b.start_ps), MAX(a.end_ps, b.end_ps)};

@@ -77,7 +77,7 @@ static const char *find_hint(const struct comparison *comparison, size_t side,
 {
     const struct compared_side *baseline = &comparison->sides[side], *input = comparison->sides;
     bool both_tell = baseline->coverage.hosts && input->coverage.hosts;
-    if (comparison->is_absolute || baseline->is_input || (both_tell && !baseline->is_old))
+    if (comparison->is_absolute || (both_tell && !baseline->is_old))
         return NULL;
     double ratio = calls_ratio(comparison, side), runs = (double)baseline->divisor_milli / MILLI;
     double growth = 1 + comparison_change_pct(comparison, NULL) / 100;
@@ -103,6 +103,8 @@ static int refuse_unlike_sides(const struct comparison *comparison, const struct
                                bool has_grown)
 {
     for (size_t side = SIDE_BASELINES; side < comparison->side_count; side++) {
+        if (comparison->sides[side].is_input)
+            continue;
         const char *difference = find_difference(comparison, side);
         const char *hint = difference ? NULL : find_hint(comparison, side, cli, has_grown);
         if (difference)

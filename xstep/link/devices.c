@@ -187,14 +187,8 @@ static void link_by_time(struct trace *trace)
         return;
     ARRAY_SORT(&trace->markers, compare_marker_starts);
     ARRAY_EACH (node, &trace->unlinked_kernels) {
-        size_t begun = 0;
-        for (size_t high = trace->markers.count; begun < high;) {
-            size_t middle = (begun + high) / 2;
-            if (markers[middle].time.start_ps <= trace->graph.nodes.items[*node].time.start_ps)
-                begun = middle + 1;
-            else
-                high = middle;
-        }
+        size_t begun =
+            ARRAY_COUNT_BEGUN(&trace->markers, trace->graph.nodes.items[*node].time.start_ps);
         graph_link(&trace->graph, begun ? markers[begun - 1].node : 0, *node);
     }
 }

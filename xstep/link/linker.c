@@ -192,8 +192,7 @@ static uint32_t add_instruction_origin(struct linker *linker, struct xchunk *chu
     struct origin origin = trace->origins.items[linker->line_origin];
     struct xevent event;
     struct event_stats stats;
-    xchunk_peek_at(chunk, sample->offset, &event);
-    event_read(&event, &stats, XSTAT_BIT(XSTAT_HLO_OP));
+    event_read_at(chunk, sample->offset, &event, &stats, XSTAT_BIT(XSTAT_HLO_OP));
     origin.name = name_of(linker, sample);
     origin.named_activity = sample->activity;
     origin.instruction = instruction_query(

@@ -76,6 +76,10 @@ HOT void event_read(struct xevent *event, struct event_stats *stats, uint64_t wa
     event_read_copying(event, stats, wanted, &(struct stat_copies){0});
 }
 
+/* The same for an earlier event of the chunk; see xchunk_peek_at(). */
+void event_read_at(struct xchunk *chunk, uint32_t offset, struct xevent *event,
+                   struct event_stats *stats, uint64_t wanted);
+
 HOT bool stat_has(const struct event_stats *stats, enum xstat_type type)
 {
     return stats->seen & XSTAT_BIT(type);

@@ -52,10 +52,8 @@ static interned intern_dimensions(struct dict *names, const int64_t *sizes)
 
 struct launch launch_parse(struct dict *names, struct str kernel_details, double *occupancy_pct)
 {
-    struct launch launch = {.grid = NULL,
-                            .registers = UNKNOWN,
-                            .static_shared_bytes = UNKNOWN,
-                            .dynamic_shared_bytes = UNKNOWN};
+    struct launch launch = {
+        .registers = UNKNOWN, .static_shared_bytes = UNKNOWN, .dynamic_shared_bytes = UNKNOWN};
     int64_t grid[] = {UNKNOWN, UNKNOWN, UNKNOWN}, block[] = {UNKNOWN, UNKNOWN, UNKNOWN};
     int128 millionths;
     *occupancy_pct = 0;
@@ -82,10 +80,8 @@ struct launch launch_parse(struct dict *names, struct str kernel_details, double
 
 interned launch_intern(struct dict *names, struct launch launch)
 {
-    const struct launch unknown = {.grid = NULL,
-                                   .registers = UNKNOWN,
-                                   .static_shared_bytes = UNKNOWN,
-                                   .dynamic_shared_bytes = UNKNOWN};
+    const struct launch unknown = {
+        .registers = UNKNOWN, .static_shared_bytes = UNKNOWN, .dynamic_shared_bytes = UNKNOWN};
     return str_equal(STR_OF(launch), STR_OF(unknown)) ? NULL : intern(names, STR_OF(launch));
 }
 

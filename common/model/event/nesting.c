@@ -4,6 +4,14 @@
 
 enum { MEMORY_BYTES = 8 << 20, BLOCK_EVENTS = 128 };
 
+/* Sorted events come from several places in turn, such as the lines of one thread. */
+enum { CACHED_BLOCKS = 61 };
+
+struct cached_block {
+    uint64_t offset;
+    struct buffer bytes;
+};
+
 /* Held events are numbered as they come, so those of one line have numbers in a row. */
 struct held_line {
     uint32_t first, end;
@@ -28,8 +36,7 @@ struct nesting {
     uint32_t held_count;
     struct spool earlier;
     struct buffer latest;
-    struct buffer block; /* the part of `earlier` that was read last */
-    uint64_t block_offset;
+    struct cached_block blocks[CACHED_BLOCKS]; /* of `earlier` */
     struct span_sorter sorter;
 };
 
@@ -107,15 +114,16 @@ static void *held_event(struct nesting *nesting, uint32_t number)
     uint64_t offset = (uint64_t)number * nesting->walker->event_bytes;
     if (offset >= nesting->earlier.size)
         return nesting->latest.data + (offset - nesting->earlier.size);
-    if (offset - nesting->block_offset >= nesting->block.size) {
-        uint64_t start = nesting->block_offset = offset - offset % block_bytes;
+    struct cached_block *cached = &nesting->blocks[number / BLOCK_EVENTS % CACHED_BLOCKS];
+    if (offset - cached->offset >= cached->bytes.size) {
+        uint64_t start = cached->offset = offset - offset % block_bytes;
         struct extent block = {.fd = nesting->earlier.fd,
                                .offset = start,
                                .size = MIN(block_bytes, nesting->earlier.size - start)};
-        if (extent_load(&block, &nesting->block))
+        if (extent_load(&block, &cached->bytes))
             return NULL;
     }
-    return nesting->block.data + (offset - nesting->block_offset);
+    return cached->bytes.data + (offset - cached->offset);
 }
 
 static int walk_sorted(void *context, const struct span *spans, size_t count)
@@ -158,7 +166,8 @@ static void forget_held(struct nesting *nesting)
     dict_free(&nesting->held_threads);
     spool_close(&nesting->earlier);
     buffer_free(&nesting->latest);
-    buffer_free(&nesting->block);
+    for (size_t i = 0; i < CACHED_BLOCKS; i++)
+        buffer_free(&nesting->blocks[i].bytes);
     span_sorter_free(&nesting->sorter);
     nesting->held_count = 0;
 }

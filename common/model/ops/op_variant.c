@@ -150,9 +150,8 @@ static int64_t add_aggregated(struct op_variants *variants, struct xchunk *chunk
 {
     struct xevent event;
     struct event_stats stats;
-    xchunk_peek_at(chunk, sample->offset, &event);
-    event_read(&event, &stats,
-               XSTAT_BIT(XSTAT_SELF_DURATION_PS) | XSTAT_BIT(XSTAT_MIN_DURATION_PS));
+    event_read_at(chunk, sample->offset, &event, &stats,
+                  XSTAT_BIT(XSTAT_SELF_DURATION_PS) | XSTAT_BIT(XSTAT_MIN_DURATION_PS));
     int64_t total_ps = sample->duration_ps, count = MAX(event.occurrences, 1);
     int64_t one_ps = count > 1 ? UNKNOWN : total_ps;
     int64_t self_ps = xvalue_integer(stat_value(&stats, XSTAT_SELF_DURATION_PS), total_ps);

@@ -39,8 +39,7 @@ static void read_again(struct xchunk *chunk, const struct op_sample *sample,
                        struct event_stats *stats, uint64_t wanted)
 {
     struct xevent event;
-    xchunk_peek_at(chunk, sample->offset, &event);
-    event_read(&event, stats, wanted);
+    event_read_at(chunk, sample->offset, &event, stats, wanted);
 }
 
 /* The host. */
@@ -177,14 +176,7 @@ static int add_to_range(void *context, const void *item)
     struct step_tally *tally = context;
     const struct held_launch *launch = item;
     const mark_list *marks = step_tally_marks(tally);
-    size_t begun = 0;
-    for (size_t high = marks->count; begun < high;) {
-        size_t middle = (begun + high) / 2;
-        if (marks->items[middle].time.start_ps <= launch->start_ps)
-            begun = middle + 1;
-        else
-            high = middle;
-    }
+    size_t begun = ARRAY_COUNT_BEGUN(marks, launch->start_ps);
     bool is_within = begun && launch->start_ps <= marks->items[begun - 1].time.end_ps;
     struct launch_range *range = &tally->ranges.items[2 * begun - is_within];
     range->first_id = MIN(range->first_id, launch->id);
@@ -270,85 +262,9 @@ HOT int add_on_gpu(struct step_tally *tally, const struct op_sample *sample)
 
 /* A TPU. */
 
-int tallied_step_compare(const void *first, const void *second)
-{
-    return COMPARE(((const struct tallied_step *)first)->order,
-                   ((const struct tallied_step *)second)->order);
-}
-
-/* The frame that the time is in, or NULL. Narrows `same` to the times that give the same answer. */
-static struct tallied_step *frame_at(const tallied_list *frames, int64_t time_ps,
-                                     struct window *same)
-{
-    size_t begun = 0;
-    for (size_t high = frames->count; begun < high;) {
-        size_t middle = (begun + high) / 2;
-        if (frames->items[middle].order <= time_ps)
-            begun = middle + 1;
-        else
-            high = middle;
-    }
-    struct tallied_step *frame = begun ? &frames->items[begun - 1] : NULL;
-    bool is_inside = frame && time_ps < frame->end_ps;
-    same->end_ps =
-        MIN(same->end_ps, begun < frames->count ? frames->items[begun].order : INT64_MAX);
-    same->end_ps = is_inside ? MIN(same->end_ps, frame->end_ps) : same->end_ps;
-    same->start_ps = MAX(same->start_ps, !frame      ? INT64_MIN
-                                         : is_inside ? frame->order
-                                                     : frame->end_ps);
-    return is_inside ? frame : NULL;
-}
-
-static void add_to_frame(struct frame_tally *tally, int64_t time_ps, const struct step_size *ops)
-{
-    const tallied_list *frames = &tally->frames;
-    struct tallied_step *frame = frame_at(frames, time_ps, &WINDOW_ALWAYS);
-    if (frame)
-        step_add_ops(&frame->size, ops);
-    else if (frames->count &&
-             (time_ps < frames->items->order || time_ps >= frames->items[frames->count - 1].order))
-        tally->edge_ps += ops->work_ps;
-}
-
-/* Ops in a row mostly share their frames, and are added to those together. */
-static void settle_tpu_ops(struct tallied_tpu *tpu)
-{
-    if (!tpu->pending.op_count)
-        return;
-    add_to_frame(&tpu->steps, tpu->pending_starts.start_ps, &tpu->pending);
-    add_to_frame(&tpu->modules, tpu->pending_starts.start_ps, &tpu->pending);
-    tpu->pending = (struct step_size){0};
-    tpu->pending_starts = WINDOW_NEVER;
-}
-
-static void begin_tpu_ops(struct tallied_tpu *tpu, int64_t start_ps)
-{
-    settle_tpu_ops(tpu);
-    if (!tpu->is_ordered) {
-        ARRAY_SORT(&tpu->steps.frames, tallied_step_compare);
-        ARRAY_SORT(&tpu->modules.frames, tallied_step_compare);
-        tpu->is_ordered = true;
-    }
-    tpu->pending_starts = WINDOW_ALWAYS;
-    frame_at(&tpu->steps.frames, start_ps, &tpu->pending_starts);
-    frame_at(&tpu->modules.frames, start_ps, &tpu->pending_starts);
-}
-
-HOT void add_tpu_op(struct tallied_tpu *tpu, struct window time, int64_t recorded_start_ps)
-{
-    if (unlikely(recorded_start_ps < tpu->pending_starts.start_ps ||
-                 recorded_start_ps >= tpu->pending_starts.end_ps))
-        begin_tpu_ops(tpu, recorded_start_ps);
-    /* An op within another adds no time. */
-    if (window_contains(tpu->pending.time, time) && tpu->pending.op_count)
-        tpu->pending.op_count++;
-    else
-        step_add_op(&tpu->pending, time, window_length_ps(time));
-}
-
 HOT int add_on_tpu(struct step_tally *tally, const struct op_sample *sample)
 {
-    struct tallied_tpu *tpu = &tally->tpus.items[tally->tpus.count - 1];
+    struct tpu_tally *tpu = &tally->tpus.items[tally->tpus.count - 1];
     if (!sample->duration_ps)
         return 0;
     if (!tpu->modules.frames.count && !tpu->steps.frames.count)
@@ -357,7 +273,7 @@ HOT int add_on_tpu(struct step_tally *tally, const struct op_sample *sample)
                                                      .recorded_start_ps = sample->recorded_start_ps,
                                                      .tpu = tally->tpus.count - 1,
                                                      .is_on_tpu = true})));
-    add_tpu_op(tpu, sample->time, sample->recorded_start_ps);
+    tpu_tally_add(tpu, sample->time, sample->recorded_start_ps);
     return 0;
 }
 
@@ -374,10 +290,10 @@ static int add_frames(struct step_tally *tally, struct xchunk *chunk)
         }
         if (chunk->plane->kind != XPLANE_TPU || event.is_aggregated)
             continue;
-        struct tallied_tpu *tpu = &tally->tpus.items[tally->tpus.count - 1];
+        struct tpu_tally *tpu = &tally->tpus.items[tally->tpus.count - 1];
         struct window time = xevent_window(&event);
         tally->has_linked_tpu |= stat_has(&stats, XSTAT_CONSUMER);
-        settle_tpu_ops(tpu);
+        tpu_tally_settle(tpu);
         tpu->is_ordered = false;
         if (ARRAY_ADD(
                 chunk->line->kind == XLINE_STEPS ? &tpu->steps.frames : &tpu->modules.frames,
@@ -397,7 +313,7 @@ int step_tally_begin_plane(struct step_tally *tally, const struct xplane *plane,
     tally->saw_host |= plane->kind == XPLANE_HOST;
     tally->first_kernel = tally->kernels.count;
     if (plane->kind == XPLANE_TPU && (!plane->continues || !tally->tpus.count))
-        return ARRAY_ADD(&tally->tpus, (struct tallied_tpu){.pending_starts = WINDOW_NEVER});
+        return ARRAY_ADD(&tally->tpus, (struct tpu_tally){.pending_starts = WINDOW_NEVER});
     if (plane->kind != XPLANE_GPU)
         return 0;
     for (size_t i = 0; i < plane->events.count; i++)
@@ -433,7 +349,7 @@ static int add_held_work(void *context, const void *item)
     struct step_tally *tally = context;
     const struct held_work *work = item;
     if (work->is_on_tpu)
-        add_tpu_op(&tally->tpus.items[work->tpu], work->time, work->recorded_start_ps);
+        tpu_tally_add(&tally->tpus.items[work->tpu], work->time, work->recorded_start_ps);
     else
         add_kernel(tally, work);
     return 0;
@@ -446,7 +362,7 @@ int step_tally_finish(struct step_tally *tally)
     if (backlog_drain(&tally->work, sizeof(struct held_work), add_held_work, tally))
         return -1;
     ARRAY_EACH (tpu, &tally->tpus)
-        settle_tpu_ops(tpu);
+        tpu_tally_settle(tpu);
     return 0;
 }
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "common/bytes/backlog.h"
-#include "common/model/event/steps.h"
 #include "common/model/ops/op_sample.h"
+#include "common/model/ops/tpu_tally.h"
 
 /* A marker, or an outermost call. */
 struct host_mark {
@@ -19,29 +19,6 @@ struct host_mark {
     struct step_size within, after;
 };
 typedef ARRAY(struct host_mark) mark_list;
-
-/* A group of the profiler's, a run of a CPU's program, or an event of a TPU's Steps or Modules. */
-struct tallied_step {
-    int64_t order;     /* the group's id, or else the start */
-    int64_t end_ps;    /* on a TPU */
-    uint64_t family;   /* a hash of its program_family() */
-    bool is_announced; /* a group that some marker names */
-    struct step_size size;
-};
-typedef ARRAY(struct tallied_step) tallied_list;
-
-struct frame_tally {
-    tallied_list frames;
-
-    int128 edge_ps; /* of ops before all frames or after them, whose own frame is missing */
-};
-
-struct tallied_tpu {
-    struct frame_tally steps, modules;
-    struct step_size pending;     /* the last ops, which share their frames */
-    struct window pending_starts; /* when a further one of them could start */
-    bool is_ordered;
-};
 
 /* Kernels at a capture's edges are parts of steps only if steps have such kernels too. */
 struct kernel_use {
@@ -59,7 +36,7 @@ struct launch_range {
 struct step_tally {
     mark_list markers, calls;
     struct dict groups, cpu_runs; /* of struct tallied_step */
-    ARRAY(struct tallied_tpu) tpus;
+    ARRAY(struct tpu_tally) tpus;
     ARRAY(struct kernel_use) kernels;
     bool has_fed_loop, has_executing_calls, has_linked_tpu;
 
@@ -95,5 +72,3 @@ static inline mark_list *step_tally_marks(struct step_tally *tally)
 {
     return tally->markers.count ? &tally->markers : &tally->calls;
 }
-
-int tallied_step_compare(const void *first, const void *second); /* by their order */
