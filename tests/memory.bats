@@ -33,8 +33,11 @@ survives() {
 
 @test "xspace-cat, as each allocation fails" {
     survives xspace-cat 'gpu.xplane.pb -o out/events.pb.zst' '-O tsv events.pb.zst' \
-        '-O xspace --from 1ns tpu.xplane.pb.gz' '-O trace --plane GPU --event gemm gpu.xplane.pb' \
-        '--check gpu.xplane.pb' '--list -O table tpu.xplane.pb'
+        '-O xspace --from 1ns tpu.xplane.pb.gz' '--check gpu.xplane.pb' '--list -O table tpu.xplane.pb'
+    # The C library's regcomp() leaks when it runs out of memory. Only the slow unwinder finds its name.
+    echo leak:regcomp >known_leaks
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:fast_unwind_on_malloc=0 LSAN_OPTIONS=suppressions=known_leaks:print_suppressions=0 \
+        survives xspace-cat '-O trace --plane GPU --event gemm gpu.xplane.pb'
 }
 
 @test "xkernels, as each allocation fails" {
