@@ -75,7 +75,8 @@ static int move_to_extra_track(struct planner *planner, const struct span *span)
 static int place_spans(void *context, const struct span *spans, size_t count)
 {
     struct planner *planner = context;
-    for (const struct span *span = spans; span < spans + count; span++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct span *span = &spans[i];
         const int64_t *ends = planner->open_ends.items;
         size_t depth = planner->open_ends.count;
         while (depth && ends[depth - 1] <= span->start_ps)
