@@ -32,6 +32,7 @@ static const struct command {
     {"capture stream table", xopprof_main, {"-Otable", INPUT}},
     {"capture stream table", xopprof_main, {"-Osvg", "--by=scope", "--baseline=" INPUT, INPUT}},
     {"table", xopprof_main, {"--baseline=" INPUT, "seeds/capture/gpu.seed"}},
+    {"table", xopprof_main, {"--baseline=" INPUT, "seeds/capture/tpu.seed"}},
     {"capture stream", xopprof_main, {"-Oop-profile", INPUT}},
     {"capture stream table", xstep_main, {"-Otable", INPUT}},
     {"capture stream table", xstep_main, {"--summary", INPUT}},
