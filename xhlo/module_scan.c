@@ -207,9 +207,7 @@ static int read_with_times(struct module_scan *scan, struct cli *cli, const stru
     int result = collector ? cli_read(cli, &reading) : -1;
     collector_free(collector);
     if (!result)
-        coverage_remark(
-            cli, scan->profile.totals.losses & ~(cli->lost_events ? LOSS_DROPPED_EVENTS : 0U),
-            false);
+        coverage_remark_on_reading(cli, scan->profile.totals.losses, false);
     return result;
 }
 

@@ -229,11 +229,10 @@ int analysis_read(struct step_analysis *analysis, bool is_baseline)
     if (!analysis->keeps_host_steps && results_drop_deviceless(&analysis->results))
         cli_remark(analysis->cli, "left out the hosts that have no device, as others have one; "
                                   "--all-host-steps keeps them");
-    /* The profiler's own warning has been shown already. */
-    unsigned warned = analysis->cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
-    analysis->losses |=
-        results_add_losses(&analysis->results, warned | analysis->stepless_losses) | warned;
-    coverage_remark(analysis->cli, analysis->losses & ~warned, is_baseline);
+    analysis->losses |= results_losses(&analysis->results);
+    unsigned warned = coverage_remark_on_reading(analysis->cli, analysis->losses, is_baseline);
+    analysis->losses |= warned;
+    results_add_losses(&analysis->results, warned | analysis->stepless_losses);
     if (analysis->stepless_count && results_count(&analysis->results, ROWS_STEPS))
         cli_remark(analysis->cli, "found no steps on %zu of the hosts, such as %s",
                    analysis->stepless_count, buffer_string(&analysis->stepless_host));

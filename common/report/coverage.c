@@ -67,3 +67,10 @@ void coverage_remark(struct cli *cli, unsigned losses, bool is_baseline)
         cli_remark(cli, "the %s is incomplete: %s; `xspace-cat --check` on its capture tells more",
                    is_baseline ? "baseline" : "input", losses_describe(losses));
 }
+
+unsigned coverage_remark_on_reading(struct cli *cli, unsigned losses, bool is_baseline)
+{
+    unsigned warned = cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
+    coverage_remark(cli, losses & ~warned, is_baseline);
+    return warned;
+}

@@ -39,3 +39,7 @@ MUST_CHECK int cell_to_milli(const struct cell *cell, int128 *milli);
 
 /* Says in one line that the input or the baseline has lost data, if it has. */
 void coverage_remark(struct cli *cli, unsigned losses, bool is_baseline);
+
+/* The same right after a reading, which has already shown any warning of the profiler. Returns the
+ * loss that such a warning told of, or 0. */
+unsigned coverage_remark_on_reading(struct cli *cli, unsigned losses, bool is_baseline);

@@ -346,11 +346,8 @@ static int read_ops(struct op_reader *reader, struct cli *cli, bool is_baseline)
     if (input->profile.left_out_host_ops)
         cli_remark(cli, "left out the hosts that have no device, as others have one; --on host "
                         "shows the ops of all hosts");
-    /* The profiler's own warning has been shown already. */
-    coverage_remark(cli,
-                    input->profile.totals.losses & ~(cli->lost_events ? LOSS_DROPPED_EVENTS : 0U),
-                    is_baseline);
-    input->profile.totals.losses |= cli->lost_events ? LOSS_DROPPED_EVENTS : 0;
+    input->profile.totals.losses |=
+        coverage_remark_on_reading(cli, input->profile.totals.losses, is_baseline);
     return settle_totals(reader);
 }
 

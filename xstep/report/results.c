@@ -277,16 +277,21 @@ bool results_drop_deviceless(struct results *results)
     return kept < count;
 }
 
-unsigned results_add_losses(struct results *results, unsigned losses)
+unsigned results_losses(struct results *results)
 {
-    unsigned all = results->summary.coverage.losses;
-    for (size_t i = 0; i < results_count(results, ROWS_STEPS); i++) {
+    unsigned losses = results->summary.coverage.losses;
+    for (size_t i = 0; i < results_count(results, ROWS_STEPS); i++)
+        losses |= losses_parse(text_of(step_at(results, i)[STEP_LOST].text));
+    return losses;
+}
+
+void results_add_losses(struct results *results, unsigned losses)
+{
+    for (size_t i = 0; losses && i < results_count(results, ROWS_STEPS); i++) {
         interned *lost = &step_at(results, i)[STEP_LOST].text;
-        unsigned own = losses_parse(text_of(*lost));
-        *lost = losses ? intern(&results->names, str_from(losses_name(own | losses))) : *lost;
-        all |= own;
+        *lost =
+            intern(&results->names, str_from(losses_name(losses_parse(text_of(*lost)) | losses)));
     }
-    return all;
 }
 
 int step_compare_hosts(const void *first, const void *second)

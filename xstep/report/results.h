@@ -160,8 +160,9 @@ MUST_CHECK int results_write_state(struct results *results, struct cli *cli);
 /* Leaves out the steps of hosts without a device, if another host has one. Returns whether any. */
 bool results_drop_deviceless(struct results *results);
 
-/* Notes a loss on every step, and returns all losses of the steps. */
-unsigned results_add_losses(struct results *results, unsigned losses);
+/* The losses that any step tells of, and a way to note more on every step. */
+unsigned results_losses(struct results *results);
+void results_add_losses(struct results *results, unsigned losses);
 
 /* Of these steps, which are ordered by host. */
 struct coverage steps_coverage(const union value *const *steps, size_t count);

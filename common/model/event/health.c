@@ -1,11 +1,11 @@
 #include "common/model/event/health.h"
 
-/* A device has stopped early if the host gives it work long after its last event: twice its longest
- * pause, but within these shares of its time. The very last launches may be under way when the
- * profiler stops. */
+/* A device has stopped early if a launch comes long after the device's last event. Long is twice
+ * the device's longest pause, kept within these shares of the recorded time. The very last launches
+ * may still be under way when the profiler stops. */
 enum { EARLY_STOP_LEAST_PCT = 5, EARLY_STOP_MOST_PCT = 20 };
 
-/* A few launches have no kernel, as those that only record a graph. This share is too many. */
+/* A launch that only records a graph has no kernel. From this share on, kernels were lost. */
 enum { UNANSWERED_PCT = 15 };
 
 /* A kernel may overlap its neighbours on a stream, but not this many. */
@@ -150,7 +150,9 @@ static bool is_long_after(const struct health *health, const struct device_healt
                           int128 last_event_ps, int64_t later_ps, int128 pause_ps)
 {
     int128 percent_ps = ((int128)later_ps - health->device_time.start_ps) / 100;
-    return device->busiest_line_events > (health->launch_count < 4) && later_ps > last_event_ps &&
+    /* A single event shows a stop only beside several launches. */
+    uint64_t least_events = health->launch_count < 4 ? 2 : 1;
+    return device->busiest_line_events >= least_events && later_ps > last_event_ps &&
            (int128)later_ps - last_event_ps >
                MIN(MAX(2 * pause_ps, EARLY_STOP_LEAST_PCT * percent_ps),
                    EARLY_STOP_MOST_PCT * percent_ps);
@@ -169,7 +171,7 @@ bool health_needs_launches(const struct health *health)
     return !has_work || !health->session_ps;
 }
 
-/* A launch that does not name its device counts only if it comes after the end of all of them. */
+/* A launch that names no device counts only if every device has ended before the launch. */
 static void find_early_stop(const struct health *health, struct device_health *device)
 {
     int64_t own_ps =

@@ -75,7 +75,7 @@ static bool is_chosen(const struct step_tally *tally, const struct host_mark *ma
 }
 
 /* Counts the calls of `function` or, if that is 0, the markers. Where most work is launched between
- * the marks, other threads launch it for them. */
+ * the marks, other threads launch that work. */
 static int128 count_launching_marks(struct counting *counting, uint64_t function)
 {
     const mark_list *marks = step_tally_marks(counting->tally);
@@ -103,8 +103,8 @@ static int128 count_launching_marks(struct counting *counting, uint64_t function
     return covered_milli(counting, edge_work_ps(counting->tally, !launches_late) - usual_ps);
 }
 
-/* Counts marks whose work is not known. One that a selection has cut counts for its time that is
- * left. */
+/* Counts marks whose work is not known. A mark that a selection has cut counts for the selected
+ * share. */
 static int128 count_marks(const struct counting *counting, const mark_list *marks,
                           uint64_t function)
 {

@@ -66,7 +66,7 @@ static int add_marker(struct step_tally *tally, struct xchunk *chunk,
                                         .level = event_marker_level(named, &stats)});
 }
 
-/* Calls within an eager op, a function of tf.data or another call are parts of that. */
+/* Calls within an eager op, a function of tf.data or another call belong to the outer call. */
 static int add_call(struct step_tally *tally, struct xchunk *chunk, const struct op_sample *sample)
 {
     struct event_class class = tally->classes[op_sample_position(sample)];
